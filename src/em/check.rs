@@ -1,0 +1,100 @@
+//! A test bench for model authors.
+
+use super::curvature::Tangent;
+use super::inference::Summit;
+use super::params::{name_of, numbers_of};
+use super::{Em, EmModel, Space};
+use crate::error::{Error, Result, require_at_most};
+use crate::limits;
+
+/// Runs a model from `start` and looks for the usual mistakes. Call it in a test, on a small data
+/// set whose maximum is inside the space.
+///
+/// ```
+/// use emboot::models::CandyAllocation;
+///
+/// emboot::check_model(&CandyAllocation::new(20, 10, 10)?, 0.05)?;
+/// # Ok::<(), emboot::Error>(())
+/// ```
+///
+/// # Errors
+/// - [`Error::LikelihoodDecreased`]: the M-step lowers the likelihood.
+/// - [`Error::OutsideSpace`] or [`Error::ShapeMismatch`]: the space disagrees with the M-step.
+/// - [`Error::FaultyModel`]: EM settles where the likelihood is not stationary, or an optional
+///   method disagrees with the three required ones.
+/// - Any other error of [`Em::fit_from`].
+pub fn check_model<M: EmModel>(model: &M, start: M::Params) -> Result<()> {
+    // Plain steps come first, because the accelerator steps around a fall instead of reporting it.
+    let early = Em::new().plain().max_iterations(500).keep_unconverged().run_from(model, start)?;
+    let run = Em::new().run_from(model, early.params)?;
+    let direct = model.log_likelihood(&run.params);
+    let agrees =
+        (direct - run.log_likelihood).abs() <= 1e-8 * (1.0 + direct.abs()) + model.rounding();
+    if !agrees {
+        let fused = run.log_likelihood;
+        return faulty(format!(
+            "`e_step_into` returns {fused} where `log_likelihood` gives {direct}"
+        ));
+    }
+
+    let space = model.space().unwrap_or_else(|| Space::new().real(numbers_of(&run.params).len()));
+    require_at_most("the number of free parameters", space.free_parameters(), limits::MATRIX_SIDE)?;
+    let summit = Summit::new(run.params, space, &run.on_boundary.unwrap_or_default());
+    let tangent = summit.tangent(model);
+    check_stationary(&tangent, &summit.params)?;
+    check_derivatives(model, &tangent, &summit.params)
+}
+
+fn faulty(problem: String) -> Result<()> {
+    Err(Error::FaultyModel { problem })
+}
+
+fn check_stationary<M: EmModel>(tangent: &Tangent<'_, M>, params: &M::Params) -> Result<()> {
+    let noise = 1e-11 * (1.0 + tangent.objective().abs());
+    for (direction, probe) in tangent.directions.iter().zip(tangent.probes()) {
+        // At a maximum the sides differ only by the cubic term, a small part of the quadratic.
+        if probe.tilt.abs() > 0.2 * probe.drop.abs() + noise {
+            return faulty(format!(
+                "EM settles where the log-likelihood still has slope {:.3e} in {}; the M-step does \
+                 not maximise it, or keeps a constraint that the space does not declare",
+                probe.tilt / probe.step,
+                name_of(params, direction.rises),
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// Compares the model's own information, and the one from its score, with its likelihood.
+fn check_derivatives<M: EmModel>(
+    model: &M,
+    tangent: &Tangent<'_, M>,
+    params: &M::Params,
+) -> Result<()> {
+    let (method, claimed) = match model.information(params, &tangent.directions) {
+        Some(information) => ("information", information.observed),
+        None if model.score(params).is_some() => ("score", tangent.numerical_information(true)?.0),
+        None => return Ok(()),
+    };
+    let (measured, error) = tangent.numerical_information(false)?;
+    if claimed.dim() != measured.dim() {
+        return faulty(format!(
+            "`{method}` has shape {:?}, not {:?}",
+            claimed.dim(),
+            measured.dim()
+        ));
+    }
+    for ((row, column), &entry) in measured.indexed_iter() {
+        let scale = measured[[row, row]].abs().sqrt() * measured[[column, column]].abs().sqrt();
+        let claim = claimed[[row, column]];
+        let agrees = scale == 0.0 || (claim - entry).abs() <= (1e-3 + error) * scale;
+        if !agrees {
+            let [first, second] =
+                [row, column].map(|i| name_of(params, tangent.directions[i].rises));
+            return faulty(format!(
+                "`{method}` gives curvature {claim} in {first} and {second}, the likelihood {entry}"
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,341 @@
+//! Standard errors and intervals from the observed information.
+
+use ndarray::Array2;
+
+use super::curvature::Tangent;
+use super::fit::declared_space;
+use super::identifiability::analyse;
+use super::params::numbers_of;
+use super::space::Kind;
+use super::stopping::DEFAULT_TOLERANCE;
+use super::{Direction, Em, EmModel, Fit, Identifiability, Information, Params, Space, Stop};
+use crate::error::{Error, Result, require_at_most, require_level, require_size};
+use crate::limits;
+use crate::special::normal_quantile;
+
+/// A function of the parameters, for [`EmModel::derived`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Derived {
+    /// Its value.
+    pub value: f64,
+    /// Its derivative with respect to each flattened number.
+    pub gradient: Vec<f64>,
+    /// The ends of its range, which may be infinite.
+    pub range: (f64, f64),
+}
+
+/// The two ends of intervals for all parameters.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bounds<T> {
+    /// The lower ends.
+    pub lower: T,
+    /// The upper ends.
+    pub upper: T,
+}
+
+/// One number of the estimate, or a function of them.
+#[derive(Clone, Debug)]
+pub(crate) struct Quantity {
+    pub(super) value: f64,
+    range: (f64, f64),
+    /// Its derivative along each direction that moves it.
+    slopes: Vec<(usize, f64)>,
+    /// NaN on a boundary.
+    pub(crate) standard_error: f64,
+}
+
+impl Quantity {
+    /// Whether a bound is so close that a Wald interval covers much less than it claims.
+    pub(crate) fn is_near_boundary(&self) -> bool {
+        (self.value - self.range.0).min(self.range.1 - self.value) < 2.0 * self.standard_error
+    }
+
+    /// The value `z` standard errors away, on the logit or log scale where the range has ends.
+    pub(super) fn wald_end(&self, z: f64) -> f64 {
+        let (lower, upper) = self.range;
+        let (below, above) = (self.value - lower, upper - self.value);
+        let reach = z * self.standard_error;
+        match (lower.is_finite(), upper.is_finite()) {
+            _ if reach == 0.0 => self.value,
+            _ if below <= 0.0 || above <= 0.0 => (self.value + reach).clamp(lower, upper),
+            (true, true) => {
+                let odds_against = above / below * (-reach / below - reach / above).exp();
+                lower + (upper - lower) / (1.0 + odds_against)
+            }
+            (true, false) => lower + below * (reach / below).exp(),
+            (false, true) => upper - above * (-reach / above).exp(),
+            (false, false) => self.value + reach,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Inference {
+    pub(super) identifiability: Identifiability,
+    directions: Vec<Direction>,
+    information: Array2<f64>,
+    /// Along the directions. Like `quantities`, it is empty unless the fit is identified.
+    covariance: Array2<f64>,
+    quantities: Vec<Quantity>,
+}
+
+fn covariance_of(covariance: &Array2<f64>, first: &Quantity, second: &Quantity) -> f64 {
+    let row = |&(i, slope): &(usize, f64)| {
+        slope * second.slopes.iter().map(|&(j, other)| other * covariance[[i, j]]).sum::<f64>()
+    };
+    first.slopes.iter().map(row).fold(0.0, |sum, term| sum + term)
+}
+
+/// Parameters at a maximum, and which of their numbers a boundary holds.
+pub(super) struct Summit<P> {
+    pub(super) params: P,
+    pub(super) space: Space,
+    pub(super) held: Vec<bool>,
+}
+
+impl<P: Params> Summit<P> {
+    pub(super) fn new(params: P, space: Space, on_boundary: &[usize]) -> Self {
+        let mut held = vec![false; numbers_of(&params).len()];
+        on_boundary.iter().for_each(|&index| held[index] = true);
+        // When all others of a simplex are held at zero, the last is held at one.
+        for (_, range) in
+            space.blocks().filter(|(kind, range)| *kind == Kind::Simplex && range.len() > 1)
+        {
+            if held[range.clone()].iter().filter(|&&is_held| !is_held).count() == 1 {
+                held[range].fill(true);
+            }
+        }
+        Self { params, space, held }
+    }
+
+    pub(super) fn tangent<'a, M: EmModel<Params = P>>(&'a self, model: &'a M) -> Tangent<'a, M> {
+        Tangent::new(model, &self.params, &self.space, &self.held)
+    }
+}
+
+impl<M: EmModel> Fit<M> {
+    /// Standard errors from the observed information, shaped like the parameters.
+    ///
+    /// An estimate on a boundary has none: its entry is NaN, [`on_boundary`](Self::on_boundary)
+    /// lists it, and the others are computed with it held fixed. If the fit ended by a looser rule
+    /// than the default, all inference is made at the maximum that it was approaching.
+    ///
+    /// # Errors
+    /// The model declares no [`Space`]; the fit has not converged, is not identified, or has more
+    /// than [`limits::MATRIX_SIDE`] free parameters.
+    pub fn standard_errors(&self) -> Result<<M::Params as Params>::Shaped> {
+        self.arranged(|quantity| quantity.standard_error)
+    }
+
+    /// Wald intervals that stay inside the space: symmetric on the logit scale for a number with
+    /// two bounds, and on the log scale for one with one.
+    ///
+    /// Both ends are NaN on a boundary. [`near_boundary`](Self::near_boundary) lists the
+    /// intervals that cannot be trusted to cover at their level.
+    ///
+    /// # Errors
+    /// A level outside (0, 1), and as for [`standard_errors`](Self::standard_errors).
+    pub fn confidence_intervals(
+        &self,
+        level: f64,
+    ) -> Result<Bounds<<M::Params as Params>::Shaped>> {
+        require_level(level)?;
+        let z = normal_quantile((1.0 - level) / 2.0);
+        Ok(Bounds {
+            lower: self.arranged(|quantity| quantity.wald_end(z))?,
+            upper: self.arranged(|quantity| quantity.wald_end(-z))?,
+        })
+    }
+
+    /// The covariance of the flattened numbers, followed by any [`derived`](EmModel::derived)
+    /// ones. A number on a boundary is held fixed, so its row and column are zero.
+    ///
+    /// # Errors
+    /// As for [`standard_errors`](Self::standard_errors).
+    pub fn covariance(&self) -> Result<Array2<f64>> {
+        let (quantities, covariance) = (self.quantities()?, &self.inference()?.covariance);
+        let entry = |(i, j)| covariance_of(covariance, &quantities[i], &quantities[j]);
+        Ok(Array2::from_shape_fn((quantities.len(), quantities.len()), entry))
+    }
+
+    /// The observed information, and the directions that its rows and columns stand for.
+    ///
+    /// # Errors
+    /// As for [`identifiability`](Self::identifiability).
+    pub fn information(&self) -> Result<(&Array2<f64>, &[Direction])> {
+        self.inference().map(|inference| (&inference.information, &inference.directions[..]))
+    }
+
+    /// Whether the maximum is locally unique up to labels.
+    ///
+    /// # Errors
+    /// As for [`identifiability`](Self::identifiability).
+    pub fn is_identified(&self) -> Result<bool> {
+        Ok(self.identifiability()?.is_identified())
+    }
+
+    /// How many directions the data determine, from the rank of the information.
+    ///
+    /// # Errors
+    /// The model declares no [`Space`]; the fit has not converged, or has more than
+    /// [`limits::MATRIX_SIDE`] free parameters.
+    pub fn identifiability(&self) -> Result<&Identifiability> {
+        Ok(&self.inference()?.identifiability)
+    }
+
+    /// The flattened numbers whose maximum lies on a bound of the space.
+    ///
+    /// # Errors
+    /// The model declares no [`Space`], or the fit has not converged.
+    pub fn on_boundary(&self) -> Result<Vec<usize>> {
+        let held = self.summit()?.held;
+        Ok((0..held.len()).filter(|&index| held[index]).collect())
+    }
+
+    /// The flattened numbers that are not on a bound but within two standard errors of one.
+    ///
+    /// # Errors
+    /// As for [`standard_errors`](Self::standard_errors).
+    pub fn near_boundary(&self) -> Result<Vec<usize>> {
+        let quantities = self.quantities()?;
+        Ok((0..quantities.len()).filter(|&index| quantities[index].is_near_boundary()).collect())
+    }
+
+    /// The factor by which a plain EM step shrinks the error near the maximum, which is also the
+    /// largest fraction of the information that is missing.
+    ///
+    /// # Errors
+    /// As for [`identifiability`](Self::identifiability), and those of the M-step.
+    pub fn convergence_rate(&self) -> Result<f64> {
+        self.require_small_enough()?;
+        self.summit()?.tangent(&self.model).convergence_rate()
+    }
+
+    pub(crate) fn arranged(
+        &self,
+        figure: impl Fn(&Quantity) -> f64,
+    ) -> Result<<M::Params as Params>::Shaped> {
+        Ok(self.params().arrange(&mut self.quantities()?.iter().map(figure)))
+    }
+
+    pub(super) fn quantities(&self) -> Result<&[Quantity]> {
+        let Inference { identifiability, quantities, .. } = self.inference()?;
+        match identifiability.is_identified() {
+            true => Ok(quantities),
+            false => Err(Error::NotIdentified(identifiability.clone())),
+        }
+    }
+
+    fn require_small_enough(&self) -> Result<()> {
+        require_at_most(
+            "the number of free parameters",
+            self.free_parameters()?,
+            limits::MATRIX_SIDE,
+        )
+    }
+
+    fn summit(&self) -> Result<Summit<M::Params>> {
+        let space = declared_space(&self.model)?;
+        self.require_converged()?;
+        let is_tight =
+            matches!(self.stop, Stop::RemainingError(error) if error <= DEFAULT_TOLERANCE);
+        if let Some(on_boundary) = self.run.on_boundary.as_ref().filter(|_| is_tight) {
+            return Ok(Summit::new(self.params().clone(), space, on_boundary));
+        }
+        let run = Em::new().run_from(&self.model, self.params().clone())?;
+        Ok(Summit::new(run.params, space, &run.on_boundary.unwrap_or_default()))
+    }
+
+    fn inference(&self) -> Result<&Inference> {
+        // Computed outside the lock: a thread waiting on the pool may be handed this same call.
+        let fresh = self.inference.get().is_none().then(|| self.infer());
+        let stored = self.inference.get_or_init(|| fresh.unwrap_or_else(|| self.infer()));
+        stored.as_ref().map_err(Error::clone)
+    }
+
+    fn infer(&self) -> Result<Inference> {
+        // Eigenvalues of a ridge are as far from zero as the derivatives are inexact.
+        const EXACT_CUT: f64 = 1e-6;
+        const NUMERICAL_CUT: f64 = 1e-5;
+
+        self.require_small_enough()?;
+        let summit = self.summit()?;
+        let tangent = summit.tangent(&self.model);
+        let size = tangent.directions.len();
+        let exact = self.model.information(&summit.params, &tangent.directions);
+        let is_exact = exact.is_some();
+        let (information, cut) = match exact {
+            Some(information) => (information, EXACT_CUT),
+            None => {
+                let has_score = self.model.score(&summit.params).is_some();
+                let (observed, error) = tangent.numerical_information(has_score)?;
+                (Information::new(observed), NUMERICAL_CUT.max(error))
+            }
+        };
+        for matrix in std::iter::once(&information.observed).chain(&information.score_products) {
+            require_size("the height of the model's information", matrix.nrows(), size)?;
+            require_size("the width of the model's information", matrix.ncols(), size)?;
+        }
+        // A number that can cross its whole range without moving the likelihood is undetermined.
+        let flat = 1e-9 * self.run.objective.abs();
+        let floors: Vec<f64> = tangent.widths().map(|width| flat / width / width).collect();
+        let spectrum = analyse(&information, &floors, cut)?;
+
+        let free_parameters = summit.space.free_parameters();
+        let identifiability = Identifiability {
+            determined: free_parameters - (size - spectrum.rank),
+            free_parameters,
+            is_saddle: spectrum.is_saddle,
+            is_exact,
+            findings: self.model.diagnose(&summit.params),
+        };
+        let directions = tangent.directions;
+        let quantities = match &spectrum.covariance {
+            Some(covariance) => self.measure(&summit, &directions, covariance)?,
+            None => Vec::new(),
+        };
+        let covariance = spectrum.covariance.unwrap_or_default();
+        Ok(Inference {
+            identifiability,
+            directions,
+            information: information.observed,
+            covariance,
+            quantities,
+        })
+    }
+
+    /// Carries the covariance along the directions over to every number and derived quantity.
+    fn measure(
+        &self,
+        summit: &Summit<M::Params>,
+        directions: &[Direction],
+        covariance: &Array2<f64>,
+    ) -> Result<Vec<Quantity>> {
+        let quantity =
+            |value, range, slopes| Quantity { value, range, slopes, standard_error: f64::NAN };
+        let numbers = numbers_of(self.params()).into_iter().zip(summit.space.ends());
+        let mut quantities: Vec<_> =
+            numbers.map(|(value, ends)| quantity(value, ends, Vec::new())).collect();
+        for (place, direction) in directions.iter().enumerate() {
+            direction
+                .moves()
+                .for_each(|(index, sign)| quantities[index].slopes.push((place, sign)));
+        }
+        for Derived { value, gradient, range } in self.model.derived(self.params()) {
+            require_size("the length of a derived gradient", gradient.len(), summit.held.len())?;
+            let slopes = directions.iter().map(|direction| direction.slope(&gradient)).enumerate();
+            quantities.push(quantity(
+                value,
+                range,
+                slopes.filter(|&(_, slope)| slope != 0.0).collect(),
+            ));
+        }
+        for (index, quantity) in quantities.iter_mut().enumerate() {
+            if summit.held.get(index) != Some(&true) {
+                quantity.standard_error =
+                    covariance_of(covariance, quantity, quantity).max(0.0).sqrt();
+            }
+        }
+        Ok(quantities)
+    }
+}

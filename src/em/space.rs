@@ -1,0 +1,176 @@
+//! The set in which a model's parameters lie.
+
+use std::ops::Range;
+
+use crate::error::{Error, Result, require, require_at_most, require_size};
+use crate::limits;
+
+/// How far from one a simplex may sum: loose enough for numbers that were once `f32`.
+pub(crate) const SUM_TOLERANCE: f64 = 1e-6;
+
+/// The ranges of a model's parameters, described number by number in their flattened order.
+///
+/// Declaring it in [`EmModel::space`](crate::EmModel::space) earns acceleration, a checked start,
+/// the count of free parameters, boundary flags and standard errors. Every range includes its
+/// finite ends.
+///
+/// ```
+/// use emboot::Space;
+///
+/// // Three weights, then a mean and a variance for each component.
+/// let space = Space::new().simplex(3).repeat(3, Space::new().real(1).non_negative(1));
+/// assert_eq!(space.free_parameters(), 8);
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+#[must_use]
+pub struct Space {
+    blocks: Vec<(Kind, usize)>,
+    /// Saturates, and runs ahead of `blocks` once past the limit, for `validate` to refuse.
+    len: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Kind {
+    Simplex,
+    /// Independent numbers; either end may be infinite.
+    Between(f64, f64),
+}
+
+impl Kind {
+    pub(super) fn ends(self) -> (f64, f64) {
+        match self {
+            Self::Simplex => (0.0, 1.0),
+            Self::Between(lower, upper) => (lower, upper),
+        }
+    }
+}
+
+impl Space {
+    /// A space of no numbers, to add to.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds `count` numbers that may take any finite value.
+    pub fn real(self, count: usize) -> Self {
+        self.with(Kind::Between(f64::NEG_INFINITY, f64::INFINITY), count)
+    }
+
+    /// Adds `count` numbers that are zero or more.
+    pub fn non_negative(self, count: usize) -> Self {
+        self.with(Kind::Between(0.0, f64::INFINITY), count)
+    }
+
+    /// Adds one number between `lower` and `upper`. Either end may be infinite.
+    pub fn interval(self, lower: f64, upper: f64) -> Self {
+        self.with(Kind::Between(lower, upper), 1)
+    }
+
+    /// Adds `count` probabilities that sum to one.
+    pub fn simplex(self, count: usize) -> Self {
+        self.with(Kind::Simplex, count)
+    }
+
+    /// Adds `times` copies of `part`.
+    pub fn repeat(mut self, times: usize, part: Self) -> Self {
+        self.len = self.len.saturating_add(times.saturating_mul(part.len));
+        if part.len > 0 && self.len <= limits::PARAMETERS {
+            (0..times).for_each(|_| self.blocks.extend(&part.blocks));
+        }
+        self
+    }
+
+    /// How many numbers can vary freely: all but one of each simplex.
+    pub fn free_parameters(&self) -> usize {
+        self.len
+            - self.blocks.iter().filter(|(kind, _)| *kind == Kind::Simplex).count().min(self.len)
+    }
+
+    fn with(mut self, kind: Kind, count: usize) -> Self {
+        if count > 0 {
+            self.blocks.push((kind, count));
+            self.len = self.len.saturating_add(count);
+        }
+        self
+    }
+
+    pub(super) fn blocks(&self) -> impl Iterator<Item = (Kind, Range<usize>)> {
+        self.blocks.iter().scan(0, |end, &(kind, count)| {
+            *end += count;
+            Some((kind, *end - count..*end))
+        })
+    }
+
+    /// The lower and upper end of each number's range.
+    pub(super) fn ends(&self) -> Vec<(f64, f64)> {
+        self.blocks().flat_map(|(kind, range)| range.map(move |_| kind.ends())).collect()
+    }
+
+    /// Checks that the space makes sense and describes `numbers` numbers.
+    pub(super) fn validate(&self, numbers: usize) -> Result<()> {
+        require_at_most("the number of parameters", self.len, limits::PARAMETERS)?;
+        require_size("the count of numbers in the model's space", self.len, numbers)?;
+        self.blocks.iter().try_for_each(|(kind, _)| {
+            let (lower, upper) = kind.ends();
+            require(lower < upper, "the lower end of an interval", lower, "below its upper end")
+        })
+    }
+
+    /// Checks `numbers`, moving any that rounding left just outside onto the boundary.
+    /// Returns whether it moved one.
+    pub(super) fn admit(&self, numbers: &mut [f64]) -> std::result::Result<bool, Trespass> {
+        const ROUNDING: f64 = 1e-12;
+        let mut moved = false;
+        for (kind, range) in self.blocks() {
+            let (lower, upper) = kind.ends();
+            let mut sum = 0.0;
+            for (index, number) in range.clone().zip(&mut numbers[range.clone()]) {
+                if !(number.is_finite() && lower <= *number && *number <= upper) {
+                    let nearest = number.clamp(lower, upper);
+                    let width = if (upper - lower).is_finite() { upper - lower } else { 0.0 };
+                    let is_close = (*number - nearest).abs() <= ROUNDING * nearest.abs().max(width);
+                    if !is_close {
+                        return Err(Trespass { numbers: index..index + 1, value: *number, kind });
+                    }
+                    (*number, moved) = (nearest, true);
+                }
+                sum += *number;
+            }
+            if kind == Kind::Simplex && (sum - 1.0).abs() > SUM_TOLERANCE {
+                return Err(Trespass { numbers: range, value: sum, kind });
+            }
+        }
+        Ok(moved)
+    }
+
+    /// Makes each simplex sum to one.
+    pub(super) fn normalise(&self, numbers: &mut [f64]) {
+        for (_, range) in self.blocks().filter(|(kind, _)| *kind == Kind::Simplex) {
+            let simplex = &mut numbers[range];
+            let sum: f64 = simplex.iter().sum();
+            simplex.iter_mut().for_each(|number| *number /= sum);
+        }
+    }
+}
+
+/// A number outside its range, or a simplex with the wrong sum.
+pub(super) struct Trespass {
+    numbers: Range<usize>,
+    value: f64,
+    kind: Kind,
+}
+
+impl Trespass {
+    pub(super) fn into_error(self, origin: &'static str, params: &impl super::Params) -> Error {
+        let name_of = |index| super::params::name_of(params, index);
+        let (first, last) = (self.numbers.start, self.numbers.end - 1);
+        let (name, expected) = match self.kind.ends() {
+            _ if first < last => {
+                (format!("{} + ... + {}", name_of(first), name_of(last)), "1".into())
+            }
+            (f64::NEG_INFINITY, f64::INFINITY) => (name_of(first), "finite".into()),
+            (lower, upper) => (name_of(first), format!("finite and from {lower} to {upper}")),
+        };
+        Error::OutsideSpace { origin, name, value: self.value, expected }
+    }
+}

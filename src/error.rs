@@ -1,0 +1,187 @@
+//! The crate's one error type.
+
+use std::sync::Arc;
+
+/// The result of any fallible call in this crate.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a call failed. Rows, items and parameters are counted from zero.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message explains its fields")]
+pub enum Error {
+    /// There is nothing to work on.
+    #[error("{what} is empty")]
+    Empty { what: &'static str },
+
+    /// A setting or a datum is outside its range.
+    #[error("{place} is {value:?}, but must be {expected}")]
+    InvalidValue { place: String, value: f64, expected: String },
+
+    /// A cell of a table is not an answer that the model knows.
+    #[error("row {row}, item {item} holds {value:?}: {problem}")]
+    InvalidCell { row: usize, item: usize, value: f64, problem: &'static str },
+
+    /// Two things that must agree in size do not.
+    #[error("{what} is {found}, but must be {expected}")]
+    ShapeMismatch { what: String, found: usize, expected: usize },
+
+    /// A size is past one of the [`limits`](crate::limits).
+    #[error("{what} is {size}, above the limit of {limit}")]
+    TooLarge { what: &'static str, size: u64, limit: u64 },
+
+    /// No row answers an item, so nothing can be said about it.
+    #[error("item {item} is missing in every row; remove it")]
+    UnansweredItem { item: usize },
+
+    /// A covariate adds nothing to the intercept and the covariates before it.
+    #[error(
+        "covariate {covariate} is constant or a combination of earlier ones; \
+         remove it (the intercept is added for you)"
+    )]
+    RedundantCovariate { covariate: usize },
+
+    /// The parameters give a row probability zero in every class.
+    #[error("row {row} has probability zero in every class; a fit with a prior rules nothing out")]
+    ImpossibleRow { row: usize },
+
+    /// A start, or the result of an M-step, is not in the declared [`Space`](crate::Space).
+    #[error("{origin} is outside the space: {name} is {value:?}, but must be {expected}")]
+    OutsideSpace { origin: &'static str, name: String, value: f64, expected: String },
+
+    /// The log-likelihood of the start is NaN or infinite.
+    #[error(
+        "the log-likelihood of the start is {log_likelihood}; start where the data are possible"
+    )]
+    ImpossibleStart { log_likelihood: f64 },
+
+    /// An EM step made the log-likelihood NaN or infinite.
+    #[error("the log-likelihood went from {previous} to {current} at iteration {iteration}")]
+    NonFiniteLikelihood { iteration: usize, previous: f64, current: f64 },
+
+    /// An EM step lowered the log-likelihood by more than rounding, which is a bug in the model.
+    #[error(
+        "the log-likelihood fell from {previous} to {current} at iteration {iteration}; \
+         the model's E-step, M-step and log-likelihood disagree"
+    )]
+    LikelihoodDecreased { iteration: usize, previous: f64, current: f64 },
+
+    /// A run ended before its stop rule was met.
+    #[error(
+        "not converged after {iterations} iterations (log-likelihood {log_likelihood}); \
+         raise `max_iterations`, or keep the fit with `keep_unconverged` and `resume` it"
+    )]
+    NotConverged { iterations: usize, log_likelihood: f64 },
+
+    /// No start led to a fit.
+    #[error("all {starts} starts failed, the first because {first}")]
+    AllStartsFailed { starts: usize, first: Box<Error> },
+
+    /// The estimate is not a locally unique maximum, so it has no standard errors.
+    #[error("{0}")]
+    NotIdentified(crate::Identifiability),
+
+    /// [`check_model`](crate::check_model) found a mistake.
+    #[error("the model is faulty: {problem}")]
+    FaultyModel { problem: String },
+
+    /// A method does not apply to this model, scheme or result.
+    #[error("{what} is not available: {reason}")]
+    Unavailable { what: &'static str, reason: String },
+
+    /// A statistic has no finite value on the original data.
+    #[error("the statistic failed on the original data: {cause}")]
+    StatisticFailed { cause: String },
+
+    /// A statistic has no finite value on some resamples.
+    #[error(
+        "{failed} of {total} replicates failed, first replicate {first}: {cause}; \
+         `skip_failures` leaves them out and counts them"
+    )]
+    ReplicatesFailed { failed: usize, total: usize, first: usize, cause: String },
+
+    /// An observer ended the job before it had anything to return.
+    #[error("stopped by the observer before there was a result")]
+    Stopped,
+
+    /// A failure of your own, made by [`Error::custom`].
+    #[error("{0}")]
+    Custom(Arc<dyn std::error::Error + Send + Sync>),
+}
+
+impl Error {
+    /// Wraps a message or an error of your own, to return from an M-step or a statistic.
+    ///
+    /// ```
+    /// let error = emboot::Error::custom("a component collapsed");
+    /// assert_eq!(error.to_string(), "a component collapsed");
+    /// ```
+    pub fn custom(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Custom(cause.into().into())
+    }
+
+    pub(crate) fn invalid(
+        place: impl Into<String>,
+        value: f64,
+        expected: impl Into<String>,
+    ) -> Self {
+        Self::InvalidValue { place: place.into(), value, expected: expected.into() }
+    }
+
+    pub(crate) fn unavailable(what: &'static str, reason: impl Into<String>) -> Self {
+        Self::Unavailable { what, reason: reason.into() }
+    }
+}
+
+/// Callers state what must hold, never what must not, so that NaN fails every guard.
+pub(crate) fn require(holds: bool, place: &str, value: f64, expected: &str) -> Result<()> {
+    if holds { Ok(()) } else { Err(Error::invalid(place, value, expected)) }
+}
+
+/// Names the first entry of `values` that is not `valid`.
+pub(crate) fn require_each<'a>(
+    what: &str,
+    values: impl IntoIterator<Item = &'a f64>,
+    expected: &str,
+    valid: impl Fn(f64) -> bool,
+) -> Result<()> {
+    match values.into_iter().enumerate().find(|(_, value)| !valid(**value)) {
+        Some((index, &value)) => Err(Error::invalid(format!("{what} {index}"), value, expected)),
+        None => Ok(()),
+    }
+}
+
+/// Names the first cell of a row-major table that is NaN or infinite.
+pub(crate) fn require_finite_cells(what: &str, cells: &[f64], width: usize) -> Result<()> {
+    let Some(index) = cells.iter().position(|cell| !cell.is_finite()) else { return Ok(()) };
+    let place = match width {
+        1 => format!("row {index} of {what}"),
+        _ => format!("row {}, column {} of {what}", index / width, index % width),
+    };
+    Err(Error::invalid(place, cells[index], "finite"))
+}
+
+pub(crate) fn require_size(what: &str, found: usize, expected: usize) -> Result<()> {
+    if found == expected {
+        return Ok(());
+    }
+    Err(Error::ShapeMismatch { what: what.into(), found, expected })
+}
+
+pub(crate) fn require_at_most(what: &'static str, size: usize, limit: usize) -> Result<()> {
+    if size <= limit {
+        return Ok(());
+    }
+    Err(Error::TooLarge { what, size: size as u64, limit: limit as u64 })
+}
+
+pub(crate) fn require_level(level: f64) -> Result<()> {
+    let expected = "between 0 and 1, such as 0.95";
+    require(level > 0.0 && level < 1.0, "the confidence level", level, expected)
+}
+
+/// Refuses a stored value written in a format that this release does not know.
+#[cfg(feature = "serde")]
+pub(crate) fn require_format(found: u32, known: u32) -> Result<()> {
+    require(found == known, "the format version", found.into(), &known.to_string())
+}
