@@ -1,0 +1,163 @@
+//! A scheme applied to a sample of known size.
+
+use std::ops::Range;
+
+use rand::RngExt;
+use rand_distr::{Distribution, Exp1};
+
+use super::draws::fill;
+use super::scheme::{BlockStyle, Groups, Plan};
+use super::{Resampling, Scheme};
+use crate::error::{Error, Result, require, require_at_most, require_size};
+use crate::{Generator, limits};
+
+/// Rows form units, which are drawn and left out whole: clusters, or else the rows themselves.
+#[derive(Clone, Debug)]
+pub(super) struct Design {
+    pub(super) rows: usize,
+    pub(super) plan: Plan,
+}
+
+impl Design {
+    pub(super) fn new(Scheme(plan): &Scheme, rows: usize) -> Result<Self> {
+        if rows == 0 {
+            return Err(Error::Empty { what: "the sample" });
+        }
+        require_at_most("the number of rows", rows, limits::ROWS)?;
+        if let Plan::Grouped(groups) = plan {
+            require_size("the number of labels", groups.rows.len(), rows)?;
+        }
+        let design = Self { rows, plan: plan.clone() };
+        // Otherwise every resample is the sample, and every interval a point.
+        let most = design.strata().map(|stratum| stratum.len()).max().unwrap_or(0);
+        require(
+            most > 1,
+            "the number of rows or clusters to draw among",
+            most as f64,
+            "at least 2",
+        )?;
+        if let Plan::Blocks(_, length) = *plan {
+            let is_valid = (1.0..rows as f64).contains(&length);
+            require(
+                is_valid,
+                "the block length",
+                length,
+                "at least 1 and below the number of rows",
+            )?;
+        }
+        Ok(design)
+    }
+
+    pub(super) fn resampling(&self) -> Resampling {
+        match &self.plan {
+            Plan::Independent => Resampling::Rows,
+            Plan::Grouped(groups) if groups.is_clustered() => Resampling::Clusters,
+            Plan::Grouped(_) => Resampling::Strata,
+            Plan::Blocks(..) => Resampling::Blocks,
+        }
+    }
+
+    pub(super) fn groups(&self) -> Option<&Groups> {
+        if let Plan::Grouped(groups) = &self.plan { Some(groups) } else { None }
+    }
+
+    pub(super) fn units(&self) -> usize {
+        self.groups().map_or(self.rows, |groups| groups.units.len() - 1)
+    }
+
+    /// The units of each stratum.
+    pub(super) fn strata(&self) -> impl Iterator<Item = Range<usize>> {
+        let grouped = self.groups().into_iter().flat_map(|groups| groups.strata.windows(2));
+        grouped.map(|ends| ends[0]..ends[1]).chain(self.groups().is_none().then_some(0..self.rows))
+    }
+
+    pub(super) fn rows_of(&self, unit: usize) -> impl Iterator<Item = usize> {
+        let grouped = self.groups().map_or(&[][..], |groups| groups.rows_of(unit));
+        grouped.iter().copied().chain(self.groups().is_none().then_some(unit))
+    }
+
+    /// Draws one resample's rows.
+    pub(super) fn draw(&self, rng: &mut Generator, drawn: &mut Drawn) {
+        let Drawn { rows, units } = drawn;
+        match &self.plan {
+            Plan::Independent => {
+                rows.resize(self.rows, 0);
+                fill(rng, self.rows, rows, |row, index| *row = index as u32);
+            }
+            Plan::Grouped(groups) => {
+                units.resize(self.units(), 0);
+                for stratum in self.strata() {
+                    let first = stratum.start;
+                    fill(rng, stratum.len(), &mut units[stratum], |unit, index| {
+                        *unit = (first + index) as u32
+                    });
+                }
+                if groups.is_clustered() {
+                    rows.clear();
+                    for &unit in &*units {
+                        rows.extend(groups.rows_of(unit as usize).iter().map(|&row| row as u32));
+                    }
+                } else {
+                    rows.resize(self.rows, 0);
+                    for (&place, &unit) in groups.rows.iter().zip(&*units) {
+                        rows[place] = groups.rows[unit as usize] as u32;
+                    }
+                }
+            }
+            Plan::Blocks(..) => {
+                rows.clear();
+                self.draw_blocks(rng, |block| rows.extend(block.start as u32..block.end as u32));
+            }
+        }
+    }
+
+    /// Tells `take` the stretches of rows that make up one resample of blocks.
+    #[inline]
+    pub(super) fn draw_blocks(&self, rng: &mut Generator, mut take: impl FnMut(Range<usize>)) {
+        let Plan::Blocks(style, length) = self.plan else { return };
+        let starts = self.rows - if style == BlockStyle::Moving { length as usize - 1 } else { 0 };
+        // The floor of an exponential is geometric.
+        let scale = -(-length.recip()).ln_1p().recip();
+        let mut remaining = self.rows;
+        while remaining > 0 {
+            let start = rng.random_range(0..starts as u32) as usize;
+            let length = match style {
+                BlockStyle::Stationary => 1.0 + scale * Distribution::<f64>::sample(&Exp1, rng),
+                _ => length,
+            };
+            let length = remaining.min(length as usize);
+            take(start..self.rows.min(start + length));
+            if start + length > self.rows {
+                take(0..start + length - self.rows);
+            }
+            remaining -= length;
+        }
+    }
+
+    /// Draws Dirichlet weights for the units of each stratum, which keeps its share of the rows.
+    pub(super) fn draw_weights(&self, rng: &mut Generator, weights: &mut [f64]) {
+        let Some(groups) = self.groups() else {
+            weights.fill_with(|| Exp1.sample(rng));
+            let scale = ndarray::aview1(weights).sum().recip();
+            return weights.iter_mut().for_each(|weight| *weight *= scale);
+        };
+        for stratum in self.strata() {
+            let rows = &groups.rows[groups.units[stratum.start]..groups.units[stratum.end]];
+            for unit in stratum {
+                let weight = Exp1.sample(rng);
+                groups.rows_of(unit).iter().for_each(|&row| weights[row] = weight);
+            }
+            let scale = rows.len() as f64
+                / self.rows as f64
+                / rows.iter().map(|&row| weights[row]).sum::<f64>();
+            rows.iter().for_each(|&row| weights[row] *= scale);
+        }
+    }
+}
+
+/// The rows of one resample, and room to draw them in.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Drawn {
+    pub(super) rows: Vec<u32>,
+    units: Vec<u32>,
+}

@@ -1,0 +1,324 @@
+//! The result of bootstrapping one number.
+
+use std::sync::OnceLock;
+
+use super::Jackknife;
+use super::jackknife::{self, Expansion, Summary};
+use super::means::unit_scale;
+use super::quantile::{quantile_of_sorted, require_probability};
+use crate::error::{Error, Result, require, require_each, require_size};
+
+/// Numbers this close, relative to their size, may differ only by rounding.
+pub(super) const ROUNDING: f64 = 8.0 * f64::EPSILON;
+
+/// The bootstrap distribution of one number: plain owned data, which prints as a summary.
+///
+/// ```
+/// use emboot::bootstrap::{Alternative, Bootstrap};
+///
+/// let changes = [1.2, 2.4, 1.3, 1.3, 0.0, 1.0, 1.8, 0.8, 4.6, 1.4];
+/// let result = Bootstrap::new().seed(1).mean(&changes)?;
+/// assert!(result.confidence_interval(0.95)?.lower > 0.0);
+/// assert!(result.p_value(result.recommended_method(), 0.0, Alternative::TwoSided)? < 0.05);
+/// # Ok::<(), emboot::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Distribution {
+    pub(super) estimate: f64,
+    pub(super) replicates: Vec<f64>,
+    pub(super) studentization: Option<Studentization>,
+    /// Or why there is none.
+    pub(super) jackknife: std::result::Result<Summary, String>,
+    pub(super) expansion: Option<Expansion>,
+    pub(super) has_thin_tail: bool,
+    pub(super) provenance: Provenance,
+    pub(super) sorted: Sorted,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(super) struct Studentization {
+    pub(super) standard_error: f64,
+    pub(super) of_replicates: Vec<f64>,
+}
+
+/// The replicates in order, once something has needed them. It takes no part in comparisons.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Sorted(OnceLock<Vec<f64>>);
+
+impl PartialEq for Sorted {
+    fn eq(&self, _other: &Self) -> bool {
+        true
+    }
+}
+
+/// How replicates came about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct Provenance {
+    /// What was drawn.
+    pub resampling: Resampling,
+    /// The seed that repeats the run, unless the replicates were computed elsewhere.
+    pub seed: Option<u64>,
+    /// The number of the first replicate.
+    pub first: usize,
+    /// How many replicates failed and were left out.
+    pub failures: usize,
+    /// Why the first of them failed.
+    pub first_failure: Option<String>,
+    /// Whether the observer ended the run early.
+    pub was_stopped: bool,
+}
+
+/// What a bootstrap drew, which decides the intervals that are valid for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
+#[non_exhaustive]
+pub enum Resampling {
+    /// Independent rows.
+    Rows,
+    /// Rows within strata.
+    Strata,
+    /// Clusters of rows.
+    Clusters,
+    /// Blocks of a time series.
+    Blocks,
+    /// New data from a model.
+    Parametric,
+    /// Dirichlet weights.
+    Bayesian,
+    /// Not known: the replicates were computed elsewhere.
+    Elsewhere,
+}
+
+/// Numbers as multiples of `scale`, less their mean.
+pub(super) struct Centred {
+    pub(super) scale: f64,
+    pub(super) mean: f64,
+    pub(super) deviations: Vec<f64>,
+}
+
+impl Centred {
+    pub(super) fn mean_power(&self, power: i32) -> f64 {
+        self.deviations.iter().map(|deviation| deviation.powi(power)).sum::<f64>()
+            / self.deviations.len() as f64
+    }
+}
+
+impl Distribution {
+    pub(super) fn new(estimate: f64, replicates: Vec<f64>, provenance: Provenance) -> Self {
+        Self {
+            estimate,
+            replicates,
+            studentization: None,
+            jackknife: Err("no jackknife was run".into()),
+            expansion: None,
+            has_thin_tail: false,
+            provenance,
+            sorted: Sorted::default(),
+        }
+    }
+
+    /// From replicates computed elsewhere. Add [`with_jackknife`](Self::with_jackknife) for the BCa
+    /// and expanded intervals, and [`with_standard_errors`](Self::with_standard_errors) for the
+    /// studentized one.
+    ///
+    /// # Errors
+    /// Fewer than two replicates, or a number that is not finite.
+    pub fn from_replicates(estimate: f64, replicates: Vec<f64>) -> Result<Self> {
+        let resampling = Resampling::Elsewhere;
+        let provenance = Provenance {
+            resampling,
+            seed: None,
+            first: 0,
+            failures: 0,
+            first_failure: None,
+            was_stopped: false,
+        };
+        Self::new(estimate, replicates, provenance).validated()
+    }
+
+    /// Adds or replaces the jackknife.
+    #[must_use]
+    pub fn with_jackknife(mut self, jackknife: &Jackknife) -> Self {
+        self.set_jackknife(Ok(jackknife.summary));
+        self
+    }
+
+    /// Adds the standard error of the estimate, and that of each replicate.
+    ///
+    /// # Errors
+    /// Not one error a replicate, or one that is negative or not finite.
+    pub fn with_standard_errors(
+        self,
+        standard_error: f64,
+        of_replicates: Vec<f64>,
+    ) -> Result<Self> {
+        Self { studentization: Some(Studentization { standard_error, of_replicates }), ..self }
+            .validated()
+    }
+
+    pub(super) fn set_jackknife(&mut self, jackknife: std::result::Result<Summary, String>) {
+        self.expansion =
+            jackknife.as_ref().map(|summary| summary.expansion).ok().or(self.expansion);
+        self.jackknife = jackknife;
+    }
+
+    pub(super) fn validated(self) -> Result<Self> {
+        let count = self.replicates.len();
+        require(self.estimate.is_finite(), "the estimate", self.estimate, "finite")?;
+        require(count >= 2, "the number of replicates", count as f64, "at least 2")?;
+        require_each("replicate", &self.replicates, "finite", f64::is_finite)?;
+        if let Some(Studentization { standard_error, of_replicates }) = &self.studentization {
+            let (is_valid, expected) =
+                (|error| (0.0..f64::INFINITY).contains(&error), "finite and not negative");
+            require(is_valid(*standard_error), "the standard error", *standard_error, expected)?;
+            require_size("the number of standard errors", of_replicates.len(), count)?;
+            require_each("the standard error of replicate", of_replicates, expected, is_valid)?;
+        }
+        Ok(self)
+    }
+
+    /// This run followed by the one that [begins](super::Bootstrap::starting_at) where it ended.
+    /// The result is, bit for bit, that of one long run.
+    ///
+    /// ```
+    /// use emboot::bootstrap::Bootstrap;
+    ///
+    /// let (boot, data) = (Bootstrap::new().seed(3), [2, 3, 5, 7, 11, 13]);
+    /// let early = boot.clone().resamples(400).mean(&data)?;
+    /// let late = boot.clone().starting_at(400).resamples(600).mean(&data)?;
+    /// assert_eq!(early.join(late)?, boot.resamples(1_000).mean(&data)?);
+    /// # Ok::<(), emboot::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// The runs differ in seed, scheme or estimate, or leave a gap or overlap.
+    pub fn join(mut self, mut later: Self) -> Result<Self> {
+        let identity = |run: &Self| {
+            (
+                run.provenance.seed,
+                run.provenance.resampling,
+                run.estimate,
+                run.studentization.is_some(),
+            )
+        };
+        if identity(&self) != identity(&later) {
+            return Err(Error::unavailable(
+                "joining",
+                "the runs differ in seed, scheme or estimate",
+            ));
+        }
+        let Provenance { first, failures, first_failure, .. } = self.provenance;
+        require_size(
+            "the later run's first replicate",
+            later.provenance.first,
+            first + self.replicates.len() + failures,
+        )?;
+        self.replicates.append(&mut later.replicates);
+        if let Some((early, late)) = self.studentization.zip(later.studentization.as_mut()) {
+            late.of_replicates.splice(..0, early.of_replicates);
+        }
+        let (failures, first_failure) = (
+            failures + later.provenance.failures,
+            first_failure.or(later.provenance.first_failure),
+        );
+        let provenance = Provenance { first, failures, first_failure, ..later.provenance };
+        Ok(Self { replicates: self.replicates, provenance, sorted: Sorted::default(), ..later })
+    }
+
+    /// The statistic on the original data.
+    pub fn estimate(&self) -> f64 {
+        self.estimate
+    }
+
+    /// The statistic on each resample, in order.
+    pub fn replicates(&self) -> &[f64] {
+        &self.replicates
+    }
+
+    /// The seed, the scheme and any failures.
+    pub fn provenance(&self) -> &Provenance {
+        &self.provenance
+    }
+
+    /// The mean of the replicates.
+    pub fn mean(&self) -> f64 {
+        self.centred().mean
+    }
+
+    /// The standard deviation of the replicates, with divisor B - 1.
+    pub fn standard_error(&self) -> f64 {
+        let (centred, count) = (self.centred(), self.replicates.len() as f64);
+        (centred.mean_power(2) * count / (count - 1.0)).sqrt() * centred.scale
+    }
+
+    /// The mean of the replicates minus the estimate.
+    pub fn bias(&self) -> f64 {
+        self.mean() - self.estimate
+    }
+
+    /// The mean squared difference between a replicate and the estimate.
+    pub fn mean_squared_error(&self) -> f64 {
+        let squares = self.replicates.iter().map(|replicate| (replicate - self.estimate).powi(2));
+        squares.map(|square| square / self.replicates.len() as f64).sum()
+    }
+
+    /// A quantile of the replicates: Hyndman and Fan's type 7, the default of R and NumPy.
+    ///
+    /// # Errors
+    /// The probability is not from 0 to 1.
+    pub fn quantile(&self, probability: f64) -> Result<f64> {
+        require_probability(probability).map(|()| quantile_of_sorted(self.sorted(), probability))
+    }
+
+    /// The jackknife's estimate of bias, from random groups if a closure's sample was large.
+    ///
+    /// # Errors
+    /// The jackknife was not run, or failed.
+    pub fn jackknife_bias(&self) -> Result<f64> {
+        self.jackknife().map(|summary| summary.bias)
+    }
+
+    /// The jackknife's standard error, from random groups if a closure's sample was large.
+    ///
+    /// # Errors
+    /// The jackknife was not run, or failed.
+    pub fn jackknife_standard_error(&self) -> Result<f64> {
+        self.jackknife().map(|summary| summary.standard_error)
+    }
+
+    /// BCa's acceleration: Σ u³ / (6 (Σ u²)^1.5), where u is (n - 1) / n times the mean of a
+    /// sample's jackknife values minus one of them. It is zero if they are all equal.
+    ///
+    /// # Errors
+    /// The jackknife was not run, or failed.
+    pub fn acceleration(&self) -> Result<f64> {
+        self.jackknife().map(|summary| summary.acceleration)
+    }
+
+    fn jackknife(&self) -> Result<&Summary> {
+        self.jackknife.as_ref().map_err(jackknife::unavailable)
+    }
+
+    pub(super) fn sorted(&self) -> &[f64] {
+        self.sorted.0.get_or_init(|| {
+            let mut sorted = self.replicates.clone();
+            sorted.sort_unstable_by(f64::total_cmp);
+            sorted
+        })
+    }
+
+    pub(super) fn centred(&self) -> Centred {
+        let scale = unit_scale(self.replicates.iter().copied());
+        // Measuring from a replicate first keeps the digits of values like 1e9 ± 1.
+        let origin = self.replicates[0] / scale;
+        let mut deviations: Vec<f64> =
+            self.replicates.iter().map(|replicate| replicate / scale - origin).collect();
+        let shift = ndarray::aview1(&deviations).sum() / deviations.len() as f64;
+        deviations.iter_mut().for_each(|deviation| *deviation -= shift);
+        Centred { scale, mean: (origin + shift) * scale, deviations }
+    }
+}
