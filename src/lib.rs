@@ -1,5 +1,6 @@
 //! x
 
+pub mod bootstrap;
 mod em;
 mod error;
 pub mod limits;

@@ -65,6 +65,7 @@ impl<M: EmModel> Evaluator<'_, M> {
         let mut buffers = take(&mut self.spare);
         let image = match objective.is_finite() {
             true => self.m_step(&params, &mut buffers),
+            // Only a start's error is ever shown: other such points are refused before that.
             false => Err(Error::ImpossibleStart { log_likelihood: objective }),
         };
         let mut point = Point { params, log_likelihood, objective, image, buffers };

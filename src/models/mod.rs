@@ -1,8 +1,13 @@
 //! Ready-made models for [`Em`](crate::Em).
+//!
+//! [`Mixture`] is latent class analysis, usually met as [`BernoulliMixture`], [`CategoricalMixture`]
+//! or [`BinomialMixture`]. The methods that its fits add are listed under [`Fit`](crate::Fit).
 
 mod candy;
 mod linear_cells;
+mod mixture;
 mod multinomial;
 
 pub use candy::{CandyAllocation, CandyShares};
+pub use mixture::*;
 pub use multinomial::FourCategoryMultinomial;

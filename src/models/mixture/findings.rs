@@ -1,0 +1,41 @@
+//! Why a mixture may not be identified, in its own terms.
+
+use super::core::Core;
+use super::parameters::Parameters;
+
+/// Classes are named as in the report, from one.
+pub(super) fn findings(core: &Core, params: &Parameters) -> Vec<String> {
+    const EMPTY: f64 = 1e-7;
+    const ALIKE: f64 = 1e-4;
+    const MOST_FINDINGS: usize = 10;
+
+    let is_alike = |a: usize, b: usize| {
+        // Relative, because rates of 1e-5 and 2e-5 differ plainly in a million trials.
+        let is_close = |(p, q): (&f64, &f64)| (p - q).abs() <= ALIKE * p.max(*q) + 1e-10;
+        params.of_class(a).iter().zip(params.of_class(b)).all(is_close)
+    };
+    let about = |class: usize| match params.weights[class] < EMPTY {
+        true => Some(format!("class {} is empty", class + 1)),
+        false => (0..class)
+            .find(|&earlier| is_alike(earlier, class))
+            .map(|twin| format!("classes {} and {} are the same", twin + 1, class + 1)),
+    };
+    let mut findings: Vec<String> =
+        (0..params.classes()).filter_map(about).take(MOST_FINDINGS).collect();
+
+    if let Some((covariates, regression)) = core.covariates().zip(params.regression.as_ref()) {
+        let patterns = core.table.patterns();
+        let rules_out = |first: usize| {
+            let priors =
+                covariates.priors(&regression.coefficients, first..patterns.min(first + 1024));
+            priors.iter().any(|&prior| prior < 1e-6)
+        };
+        if findings.is_empty() && (0..patterns).step_by(1024).any(rules_out) {
+            findings.push(
+                "the covariates rule a class out for some rows, so a coefficient may be infinite"
+                    .into(),
+            );
+        }
+    }
+    findings
+}

@@ -1,0 +1,260 @@
+//! Observed counts against expected ones.
+
+use ndarray::linalg::general_mat_mul;
+use ndarray::{Array1, Array2, Axis, Slice};
+
+use super::Mixture;
+use super::core::Core;
+use super::family::{Family, Kind};
+use super::grouping::{Groups, float_word};
+use super::passes::Pass;
+use crate::error::{Error, Result, require_at_most};
+use crate::special::chi_squared_tail;
+use crate::{Fit, limits};
+
+/// Tests of a mixture against the full table of answer patterns.
+///
+/// Rows are compared within groups that share their covariates and their number of trials.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GoodnessOfFit {
+    /// The likelihood-ratio statistic, 2 Σ observed ln(observed / expected).
+    pub g2: f64,
+    /// Pearson's statistic, Σ (observed - expected)² / expected.
+    pub x2: f64,
+    /// The table's free cells minus the rank of the model at a generic point, which is below its
+    /// number of parameters if it is not identified.
+    pub degrees_of_freedom: usize,
+    /// The chi-squared p-value of `g2`, if there are degrees of freedom.
+    pub g2_p_value: Option<f64>,
+    /// The chi-squared p-value of `x2`, if there are degrees of freedom.
+    pub x2_p_value: Option<f64>,
+    /// Whether there are fewer than five observations a cell, too few to trust the p-values.
+    pub is_sparse: bool,
+}
+
+/// How much association between two items the classes leave unexplained.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct BivariateResidual {
+    /// The two items.
+    pub items: (usize, usize),
+    /// Pearson's statistic of their two-way table over its degrees of freedom. Values above about 4
+    /// suggest local dependence, though the statistic has no exact distribution.
+    pub residual: f64,
+}
+
+/// Patterns grouped by what the model takes as given: covariates, trials and skipped items.
+struct Strata {
+    groups: Groups,
+    totals: Vec<f64>,
+}
+
+impl Strata {
+    fn new(core: &Core) -> Self {
+        let table = &core.table;
+        let has_gaps = table.encoding.slots.terms.iter().any(|term| term.power == 0.0);
+        let key = |pattern: usize| {
+            let mut given = vec![0.0; if has_gaps { table.items.len() } else { 0 }];
+            if has_gaps {
+                table.trials(pattern, &mut given);
+            }
+            let columns = core.covariates().into_iter().flat_map(|covariates| &covariates.columns);
+            given.into_iter().chain(columns.map(move |column| column[pattern])).map(float_word)
+        };
+        let groups = Groups::by_key(table.patterns(), key);
+        let mut totals = vec![0.0; groups.examples.len()];
+        groups
+            .of_row
+            .iter()
+            .zip(&*core.counts)
+            .for_each(|(&group, count)| totals[group as usize] += count);
+        Self { groups, totals }
+    }
+
+    /// The number of strata with data, their free cells, and the most trials in any.
+    fn size(&self, core: &Core) -> Result<(usize, f64, f64)> {
+        let items = &core.table.items;
+        let patterns: f64 = items.ranges().map(|item| item.len() as f64).product();
+        let (mut strata, mut free_cells, mut most_trials) = (0, 0.0, 0.0);
+        let mut trials = vec![0.0; items.len()];
+        for (&example, _) in
+            self.groups.examples.iter().zip(&self.totals).filter(|(_, total)| **total > 0.0)
+        {
+            core.table.trials(example as usize, &mut trials);
+            if trials.contains(&0.0) {
+                return Err(Error::unavailable(
+                    TEST,
+                    "it has no agreed definition when answers are missing",
+                ));
+            }
+            strata += 1;
+            free_cells += if core.kind == Kind::Binomial { trials[0] } else { patterns - 1.0 };
+            most_trials = trials[0].max(most_trials);
+        }
+        Ok((strata, free_cells, most_trials))
+    }
+}
+
+const TEST: &str = "the test of fit";
+const MOST_CELLS: f64 = 1e9;
+
+impl<F: Family> Fit<Mixture<F>> {
+    /// For each training row, how often the fit expects its answers among the subjects who have the
+    /// same covariates and trials and who skipped the same items. It is zero for a row that
+    /// answers nothing.
+    pub fn expected_counts(&self) -> Array1<f64> {
+        let core = &self.model().core;
+        let mut expected = core.table.for_rows(&self.expected_of_patterns(&Strata::new(core)));
+        core.table.foreign_rows.iter().for_each(|&row| expected[row as usize] = 0.0);
+        expected.into()
+    }
+
+    fn expected_of_patterns(&self, strata: &Strata) -> Vec<f64> {
+        let densities = Pass::new(&self.model().core.table, &self.params().inner).densities();
+        let expected =
+            |(density, &group): (f64, &u32)| strata.totals[group as usize] * density.exp();
+        densities.into_iter().zip(&strata.groups.of_row).map(expected).collect()
+    }
+
+    /// G² and X² with their degrees of freedom and p-values.
+    ///
+    /// # Errors
+    /// Answers are missing, the table has more than 1e9 cells, or the model has more than
+    /// [`limits::MATRIX_SIDE`] free parameters.
+    pub fn goodness_of_fit(&self) -> Result<GoodnessOfFit> {
+        let core = &self.model().core;
+        let too_large = || {
+            Error::unavailable(
+                TEST,
+                "the table has more than 1e9 cells; see the bivariate residuals",
+            )
+        };
+        if core.table.items.ranges().map(|item| item.len() as f64).product::<f64>() > MOST_CELLS {
+            return Err(too_large());
+        }
+        require_at_most(
+            "the number of free parameters",
+            self.free_parameters()?,
+            limits::MATRIX_SIDE,
+        )?;
+        let strata = Strata::new(core);
+        let (groups, free_cells, most_trials) = strata.size(core)?;
+        if free_cells > MOST_CELLS {
+            return Err(too_large());
+        }
+
+        // Cells that were never seen add just their expected counts, which is what remains of n.
+        let (mut g2, mut x2, mut unseen) = (0.0, 0.0, core.total);
+        for (&observed, expected) in core.counts.iter().zip(self.expected_of_patterns(&strata)) {
+            if observed > 0.0 {
+                let expected = expected.max(1e-250);
+                g2 += 2.0 * observed * (observed / expected).ln();
+                x2 += (observed - expected).powi(2) / expected;
+                unseen -= expected;
+            }
+        }
+        let (g2, x2) = (g2.max(0.0), x2 + unseen.max(0.0));
+        let rank = super::rank::generic_rank(core, groups, most_trials as u64);
+        let degrees_of_freedom = (free_cells as usize).saturating_sub(rank);
+        let p_value = |statistic| {
+            (degrees_of_freedom > 0).then(|| chi_squared_tail(statistic, degrees_of_freedom as f64))
+        };
+        let is_sparse = core.total < 5.0 * (free_cells + groups as f64);
+        Ok(GoodnessOfFit {
+            g2,
+            x2,
+            degrees_of_freedom,
+            g2_p_value: p_value(g2),
+            x2_p_value: p_value(x2),
+            is_sparse,
+        })
+    }
+
+    /// The residual of every pair of items, largest first.
+    ///
+    /// Each compares the rows that answer both items with the sum of those rows' posteriors times
+    /// the class probabilities, which stays fair when answers are missing at random.
+    ///
+    /// # Errors
+    /// The items have more than [`limits::MATRIX_SIDE`] categories in all.
+    pub fn bivariate_residuals(&self) -> Result<Vec<BivariateResidual>> {
+        let params = &self.params().inner;
+        let items = &params.items;
+        require_at_most(
+            "the number of categories of all items",
+            items.categories(),
+            limits::MATRIX_SIDE,
+        )?;
+        let (observed, class_sizes) = self.pair_counts();
+        let mut residuals = Vec::new();
+        for (a, b) in (0..items.len()).flat_map(|a| (a + 1..items.len()).map(move |b| (a, b))) {
+            let mut statistic = 0.0;
+            for (i, j) in items.range(a).flat_map(|i| items.range(b).map(move |j| (i, j))) {
+                let in_class = |(class, sizes): (usize, &Array2<f64>)| {
+                    let size = sizes.get((a, b)).unwrap_or(&sizes[[0, 0]]);
+                    size * params.of_class(class)[i] * params.of_class(class)[j]
+                };
+                let expected: f64 = class_sizes.iter().enumerate().map(in_class).sum();
+                statistic += (observed[[i, j]] - expected).powi(2) / expected.max(1e-250);
+            }
+            let degrees_of_freedom =
+                ((items.range(a).len() - 1) * (items.range(b).len() - 1)).max(1);
+            residuals.push(BivariateResidual {
+                items: (a, b),
+                residual: statistic / degrees_of_freedom as f64,
+            });
+        }
+        residuals.sort_by(|a, b| b.residual.total_cmp(&a.residual));
+        Ok(residuals)
+    }
+
+    /// How often each two categories were seen together (upper triangle), and for each class its
+    /// size among the rows that answer each two items: a single figure if no answer is missing.
+    fn pair_counts(&self) -> (Array2<f64>, Vec<Array2<f64>>) {
+        const BAND: usize = 128;
+        let core = &self.model().core;
+        let (items, categories) = (&core.table.items, core.table.items.categories());
+        let side = if core.table.encoding.slots.terms.len() > categories { items.len() } else { 1 };
+        let pass = Pass::new(&core.table, &self.params().inner);
+        let empty = || {
+            (
+                Array2::zeros((categories, categories)),
+                vec![Array2::zeros((side, side)); core.classes],
+            )
+        };
+        let part = |patterns| {
+            let (mut observed, mut sizes) = empty();
+            pass.visit(patterns, 512, |tile, posteriors, _| {
+                let mut shown = Array2::zeros((tile.len(), categories));
+                for (pattern, mut row) in tile.clone().zip(shown.rows_mut()) {
+                    core.table.encoding.tally(pattern, row.as_slice_mut().unwrap_or_default());
+                }
+                let counts = ndarray::aview1(&core.counts[tile]).insert_axis(Axis(1));
+                let counted = &shown * &counts;
+                for first in (0..categories).step_by(BAND) {
+                    let (band, later) =
+                        (Slice::from(first..categories.min(first + BAND)), Slice::from(first..));
+                    let (left, right) =
+                        (counted.slice_axis(Axis(1), band), shown.slice_axis(Axis(1), later));
+                    let mut sums =
+                        observed.slice_axis_mut(Axis(0), band).slice_axis_move(Axis(1), later);
+                    general_mat_mul(1.0, &left.t(), &right, 1.0, &mut sums);
+                }
+                let answers =
+                    |(row, item)| items.range(item).map(|at| shown[[row, at]]).sum::<f64>();
+                let answered = Array2::from_shape_fn((shown.nrows(), side), answers);
+                for (class, sizes) in sizes.iter_mut().enumerate() {
+                    let weighted =
+                        &answered * &(&counts * &posteriors.column(class).insert_axis(Axis(1)));
+                    general_mat_mul(1.0, &weighted.t(), &answered, 1.0, sizes);
+                }
+            });
+            (observed, sizes)
+        };
+        pass.in_parts(4, part).into_iter().fold(empty(), |(observed, mut sizes), part| {
+            sizes.iter_mut().zip(&part.1).for_each(|(sum, part)| *sum += part);
+            (observed + part.0, sizes)
+        })
+    }
+}

@@ -1,0 +1,470 @@
+//! The one mixture kernel: it looks up instead of multiplying.
+//!
+//! Classes lie along vector lanes. For each run, a table maps its code to the joint term of all
+//! classes, so a pattern costs one vector operation a run to score, and one more to add its
+//! posterior into a histogram indexed by the same code. Histograms then fold back into categories.
+//!
+//! Terms are multiplied as they are, which needs no `exp` or `ln` for each class. Where that
+//! underflows, the same code runs on logarithms.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch, f64x2, f64x4, f64x8, prelude::*};
+
+use super::encoding::Encoding;
+use super::parameters::Parameters;
+use super::table::Table;
+use crate::vector::{dot, exp_in_place, ln_in_place};
+
+/// Runs handled in one sweep over a tile's scores.
+const GROUP: usize = 4;
+/// A likelihood below this may have lost classes to underflow.
+const SMALLEST_PRODUCT: f64 = 1e-250;
+
+thread_local! {
+    static SCRATCH: Cell<Vec<f64>> = const { Cell::new(Vec::new()) };
+}
+
+/// Patterns to score, and how many of them fit in cache together.
+#[derive(Clone)]
+pub(super) struct Job<'a> {
+    pub(super) level: Level,
+    pub(super) table: &'a Table,
+    pub(super) params: &'a Parameters,
+    pub(super) patterns: Range<usize>,
+    pub(super) tile: usize,
+}
+
+/// What a job is for.
+pub(super) enum Output<'a> {
+    /// Expected counts, class by class: of each category, and of each column of covariates (just
+    /// the class's size if there are none). `counts` covers the whole table.
+    Sums { counts: &'a [f64], categories: &'a mut [f64], membership: &'a mut [f64] },
+    /// For each of the job's patterns, the posterior of every class and the log-density.
+    Posteriors { posteriors: &'a mut [f64], densities: &'a mut [f64] },
+}
+
+impl Job<'_> {
+    /// Fills `output` and returns the log-likelihood.
+    pub(super) fn run(&self, output: &mut Output<'_>) -> f64 {
+        let mut scratch = SCRATCH.take();
+        let by_products = match self.table.encoding.needs_logarithms {
+            false => self.run_in::<false>(&mut scratch, output),
+            true => None,
+        };
+        let total = by_products.or_else(|| self.run_in::<true>(&mut scratch, output));
+        SCRATCH.set(scratch);
+        total.unwrap_or(f64::NEG_INFINITY)
+    }
+
+    fn run_in<const LOG: bool>(
+        &self,
+        scratch: &mut Vec<f64>,
+        output: &mut Output<'_>,
+    ) -> Option<f64> {
+        match self.params.classes() {
+            ..=2 => {
+                dispatch!(self.level, simd => sweep::<_, f64x2<_>, 2, LOG>(simd, self, scratch, output))
+            }
+            3..=4 => {
+                dispatch!(self.level, simd => sweep::<_, f64x4<_>, 4, LOG>(simd, self, scratch, output))
+            }
+            _ => {
+                dispatch!(self.level, simd => sweep::<_, f64x8<_>, 8, LOG>(simd, self, scratch, output))
+            }
+        }
+    }
+}
+
+trait Lanes<S: Simd, const W: usize>: SimdFloat<S, Element = f64, Array = [f64; W]> {}
+impl<S: Simd, const W: usize, V: SimdFloat<S, Element = f64, Array = [f64; W]>> Lanes<S, W> for V {}
+
+/// Carves `vectors` vectors off the front of the scratch memory, keeping it on cache lines.
+#[inline(always)]
+fn carve<'a, const W: usize>(memory: &mut &'a mut [f64], vectors: usize) -> &'a mut [[f64; W]] {
+    let (front, rest) = std::mem::take(memory).split_at_mut((vectors * W).next_multiple_of(8));
+    *memory = rest;
+    &mut front.as_chunks_mut().0[..vectors]
+}
+
+/// Classes come in blocks of `W`. Returns `None` if products underflow.
+#[inline(always)]
+fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
+    simd: S,
+    job: &Job<'_>,
+    scratch: &mut Vec<f64>,
+    output: &mut Output<'_>,
+) -> Option<f64> {
+    let Job { table, params, .. } = *job;
+    let (classes, encoding) = (params.classes(), &table.encoding);
+    let (blocks, terms) = (classes.div_ceil(W), encoding.slots.terms.len());
+    let longest = job.tile.min(job.patterns.len());
+    let prior_rows = if table.covariates.is_some() { classes + 2 } else { 0 };
+    let needed =
+        (GROUP * 256 + blocks * (2 * terms + longest)) * W + (3 + prior_rows) * longest + 64;
+    if scratch.len() < needed {
+        scratch.resize(needed, 0.0);
+    }
+    let misalignment = scratch.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
+    let mut memory = &mut scratch[misalignment..];
+    let tables = carve::<W>(&mut memory, GROUP * 256).as_chunks_mut::<256>().0;
+    let values = carve::<W>(&mut memory, blocks * terms);
+    let sums = carve::<W>(&mut memory, blocks * terms);
+    let all_scores = carve::<W>(&mut memory, blocks * longest);
+    load_values::<S, W, LOG>(simd, encoding, params, values);
+    sums.fill([0.0; W]);
+    if let Output::Sums { membership, .. } = output {
+        membership.fill(0.0);
+    }
+
+    let mut log_likelihood = 0.0;
+    for first in job.patterns.clone().step_by(job.tile) {
+        let tile = first..job.patterns.end.min(first + job.tile);
+        let rows = tile.len();
+        let scores = &mut all_scores[..blocks * rows];
+        let (factors, rest) = memory.split_at_mut(rows);
+        let (densities, rest) = rest.split_at_mut(rows);
+        let (peaks, priors) = rest.split_at_mut(rows);
+        load_priors::<S, W, LOG>(simd, job, tile.clone(), &mut priors[..prior_rows * rows], scores);
+        for (scores, values) in scores.chunks_exact_mut(rows).zip(values.chunks_exact(terms)) {
+            score::<S, V, W, LOG>(simd, encoding, tile.clone(), values, tables, scores);
+        }
+        match output {
+            Output::Sums { counts, .. } => factors.copy_from_slice(&counts[tile.clone()]),
+            Output::Posteriors { .. } => factors.fill(1.0),
+        }
+        normalise::<S, V, W, LOG>(simd, scores, factors, densities, peaks)?;
+        if let Some(constants) = table.constants.get(tile.clone()) {
+            crate::vector::add_scaled(densities, 1.0, constants);
+        }
+
+        match output {
+            Output::Sums { counts, membership, .. } => {
+                log_likelihood += dot(simd, &counts[tile.clone()], densities);
+                let width = membership.len() / classes;
+                let blocks = scores.chunks_exact(rows).zip(sums.chunks_exact_mut(terms));
+                for ((scores, sums), membership) in blocks.zip(membership.chunks_mut(W * width)) {
+                    let sizes = tally::<S, V, W>(
+                        simd,
+                        encoding,
+                        tile.clone(),
+                        (scores, factors),
+                        tables,
+                        sums,
+                    );
+                    add_lanes(membership, 0, width, sizes);
+                    for (index, column) in
+                        table.covariates.iter().flat_map(|all| &all.columns).enumerate().skip(1)
+                    {
+                        let mut sum = V::splat(simd, 0.0);
+                        for ((score, factor), z) in
+                            scores.iter().zip(&*factors).zip(&column[tile.clone()])
+                        {
+                            sum += V::load_array_ref(simd, score) * *factor * *z;
+                        }
+                        add_lanes(membership, index, width, sum.to_array());
+                    }
+                }
+            }
+            Output::Posteriors { posteriors, densities: all_densities } => {
+                let done = first - job.patterns.start;
+                all_densities[done..][..rows].copy_from_slice(densities);
+                for (row, posterior) in
+                    posteriors[done * classes..].chunks_exact_mut(classes).take(rows).enumerate()
+                {
+                    for (class, share) in posterior.iter_mut().enumerate() {
+                        *share =
+                            (scores[class / W * rows + row][class % W] * factors[row]).min(1.0);
+                    }
+                }
+            }
+        }
+    }
+
+    if let Output::Sums { categories, .. } = output {
+        categories.fill(0.0);
+        let width = categories.len() / classes;
+        for (sums, categories) in sums.chunks_exact(terms).zip(categories.chunks_mut(W * width)) {
+            for (sum, term) in sums.iter().zip(&encoding.slots.terms) {
+                add_lanes(
+                    categories,
+                    term.category,
+                    width,
+                    (V::load_array_ref(simd, sum) * term.power).to_array(),
+                );
+            }
+        }
+    }
+    Some(log_likelihood)
+}
+
+/// Adds each lane to one column of a matrix with a row for each class.
+#[inline(always)]
+fn add_lanes<const W: usize>(matrix: &mut [f64], column: usize, width: usize, lanes: [f64; W]) {
+    for (lane, value) in lanes.into_iter().enumerate() {
+        if let Some(entry) = matrix.get_mut(lane * width + column) {
+            *entry += value;
+        }
+    }
+}
+
+/// The value of each term in each class. Lanes past the last class hold a harmless one.
+#[inline(always)]
+fn load_values<S: Simd, const W: usize, const LOG: bool>(
+    simd: S,
+    encoding: &Encoding,
+    params: &Parameters,
+    values: &mut [[f64; W]],
+) {
+    let (terms, width) = (&encoding.slots.terms, params.items.categories());
+    for (values, classes) in
+        values.chunks_exact_mut(terms.len()).zip(params.probabilities.chunks(W * width))
+    {
+        for (value, term) in values.iter_mut().zip(terms) {
+            for (lane, entry) in value.iter_mut().enumerate() {
+                let probability =
+                    classes.get(lane * width + term.category).filter(|_| term.power > 0.0);
+                *entry = probability.copied().unwrap_or(1.0);
+            }
+        }
+        if LOG {
+            ln_in_place(simd, values.as_flattened_mut());
+            for (value, term) in values.iter_mut().zip(terms) {
+                for entry in value {
+                    *entry *= term.power;
+                }
+            }
+        }
+    }
+}
+
+/// Starts each score at the class's prior, which is zero past the last class.
+#[inline(always)]
+fn load_priors<S: Simd, const W: usize, const LOG: bool>(
+    simd: S,
+    job: &Job<'_>,
+    tile: Range<usize>,
+    priors: &mut [f64],
+    scores: &mut [[f64; W]],
+) {
+    let (rows, classes) = (tile.len(), job.params.classes());
+    if let (Some(covariates), Some(regression)) = (&job.table.covariates, &job.params.regression) {
+        covariates.priors_with(simd, &regression.coefficients, tile, priors);
+        if LOG {
+            ln_in_place(simd, &mut priors[..classes * rows]);
+        }
+        scores[(classes - 1) / W * rows..].fill([if LOG { f64::NEG_INFINITY } else { 0.0 }; W]);
+        for (class, priors) in priors.chunks_exact(rows).take(classes).enumerate() {
+            for (score, &prior) in scores[class / W * rows..].iter_mut().zip(priors) {
+                score[class % W] = prior;
+            }
+        }
+        return;
+    }
+    for (scores, weights) in scores.chunks_exact_mut(rows).zip(job.params.weights.chunks(W)) {
+        let mut prior: [f64; W] =
+            std::array::from_fn(|lane| weights.get(lane).copied().unwrap_or(0.0));
+        if LOG {
+            ln_in_place(simd, &mut prior);
+        }
+        for score in scores {
+            *score = prior;
+        }
+    }
+}
+
+#[inline(always)]
+fn join<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(left: V, right: V) -> V {
+    if LOG { left + right } else { left * right }
+}
+
+/// The codes of a group of runs. Places past the last run repeat it, and go unread.
+#[inline(always)]
+fn group_codes(encoding: &Encoding, first_run: usize, tile: Range<usize>) -> [&[u8]; GROUP] {
+    let codes = |offset: usize| {
+        encoding.codes((first_run + offset).min(encoding.runs.len() - 1), tile.clone())
+    };
+    [codes(0), codes(1), codes(2), codes(3)]
+}
+
+/// Expands `$body` once for each size of group, so that its loop over `$size` runs is unrolled.
+macro_rules! for_group_size {
+    ($runs:expr, $size:ident => $body:block) => {
+        match $runs {
+            1 => {
+                const $size: usize = 1;
+                $body
+            }
+            2 => {
+                const $size: usize = 2;
+                $body
+            }
+            3 => {
+                const $size: usize = 3;
+                $body
+            }
+            _ => {
+                const $size: usize = GROUP;
+                $body
+            }
+        }
+    };
+}
+
+/// Joins every run's term into the scores of one block of classes.
+#[inline(always)]
+fn score<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
+    simd: S,
+    encoding: &Encoding,
+    tile: Range<usize>,
+    values: &[[f64; W]],
+    tables: &mut [[[f64; W]; 256]],
+    scores: &mut [[f64; W]],
+) {
+    let tables = &mut tables[..GROUP];
+    for (index, runs) in encoding.runs.chunks(GROUP).enumerate() {
+        for (table, run) in tables.iter_mut().zip(runs) {
+            // Each slot is one more digit: a copy of the table so far for each of its levels.
+            table[0] = [if LOG { 0.0 } else { 1.0 }; W];
+            let mut size = 1;
+            for terms in &encoding.slots.ranges[run.clone()] {
+                for (level, value) in values[terms.clone()].iter().enumerate().rev() {
+                    let value = V::load_array_ref(simd, value);
+                    for code in 0..size {
+                        let entry = join::<S, V, W, LOG>(
+                            V::load_array_ref(simd, &table[code % 256]),
+                            value,
+                        );
+                        table[(level * size + code) % 256] = entry.to_array();
+                    }
+                }
+                size *= terms.len();
+            }
+        }
+        let [a, b, c, d] = group_codes(encoding, index * GROUP, tile.clone());
+        for_group_size!(runs.len(), SIZE => {
+            for (score, (((&a, &b), &c), &d)) in scores.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+                let mut joint = V::load_array_ref(simd, score);
+                for (table, code) in tables[..SIZE].iter().zip([a, b, c, d]) {
+                    joint = join::<S, V, W, LOG>(joint, V::load_array_ref(simd, &table[usize::from(code)]));
+                }
+                *score = joint.to_array();
+            }
+        });
+    }
+}
+
+/// Leaves scores proportional to posteriors, turns each count in `factors` into what scales its
+/// scores to that count, and writes log-densities (zero where the count is zero).
+#[inline(always)]
+fn normalise<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
+    simd: S,
+    scores: &mut [[f64; W]],
+    factors: &mut [f64],
+    densities: &mut [f64],
+    peaks: &mut [f64],
+) -> Option<()> {
+    let rows = factors.len();
+    if LOG {
+        peaks.fill(f64::MIN);
+        for scores in scores.chunks_exact(rows) {
+            for (peak, score) in peaks.iter_mut().zip(scores) {
+                let own = V::load_array_ref(simd, score).reduce_max();
+                *peak = if own > *peak { own } else { *peak };
+            }
+        }
+        for scores in scores.chunks_exact_mut(rows) {
+            for (&peak, score) in peaks.iter().zip(scores) {
+                *score = (V::load_array_ref(simd, score) - peak).to_array();
+            }
+        }
+        exp_in_place(simd, scores.as_flattened_mut());
+    }
+    densities.fill(0.0);
+    for scores in scores.chunks_exact(rows) {
+        for (total, score) in densities.iter_mut().zip(scores) {
+            *total += V::load_array_ref(simd, score).reduce_sum();
+        }
+    }
+    let mut is_safe = true;
+    for ((factor, total), peak) in factors.iter_mut().zip(&mut *densities).zip(&mut *peaks) {
+        let is_counted = *factor > 0.0;
+        (*total, *peak) = if is_counted { (*total, *peak) } else { (1.0, 0.0) };
+        let is_sound = *total > SMALLEST_PRODUCT;
+        is_safe &= is_sound;
+        *factor /= if is_sound { *total } else { 1.0 };
+    }
+    ln_in_place(simd, densities);
+    if LOG {
+        crate::vector::add_scaled(densities, 1.0, peaks);
+    }
+    (LOG || is_safe).then_some(())
+}
+
+/// Adds one block's expected count of each term to `sums`, and returns its classes' sizes.
+#[inline(always)]
+fn tally<S: Simd, V: Lanes<S, W>, const W: usize>(
+    simd: S,
+    encoding: &Encoding,
+    tile: Range<usize>,
+    (scores, factors): (&[[f64; W]], &[f64]),
+    histograms: &mut [[[f64; W]; 256]],
+    sums: &mut [[f64; W]],
+) -> [f64; W] {
+    let histograms = &mut histograms[..GROUP];
+    let size_of =
+        |run: &Range<usize>| encoding.slots.ranges[run.clone()].iter().map(Range::len).product();
+    for (index, runs) in encoding.runs.chunks(GROUP).enumerate() {
+        for (histogram, run) in histograms.iter_mut().zip(runs) {
+            histogram[..size_of(run)].fill([0.0; W]);
+        }
+        let [a, b, c, d] = group_codes(encoding, index * GROUP, tile.clone());
+        for_group_size!(runs.len(), SIZE => {
+            let codes = a.iter().zip(b).zip(c).zip(d);
+            for ((score, &factor), (((&a, &b), &c), &d)) in scores.iter().zip(factors).zip(codes) {
+                let share = V::load_array_ref(simd, score) * factor;
+                for (histogram, code) in histograms[..SIZE].iter_mut().zip([a, b, c, d]) {
+                    let bin = &mut histogram[usize::from(code)];
+                    *bin = (V::load_array_ref(simd, bin) + share).to_array();
+                }
+            }
+        });
+        for (histogram, run) in histograms.iter_mut().zip(runs) {
+            // The highest digit splits the histogram into one stretch a level. Summing the
+            // stretches into the first removes that digit.
+            let mut size: usize = size_of(run);
+            for terms in encoding.slots.ranges[run.clone()].iter().rev() {
+                size /= terms.len();
+                let (lowest, higher) = histogram.split_at_mut(size);
+                let sums = &mut sums[terms.clone()];
+                sums[0] =
+                    (V::load_array_ref(simd, &sums[0]) + total::<S, V, W>(simd, lowest)).to_array();
+                for (level, sum) in sums[1..].iter_mut().enumerate() {
+                    let stretch = &higher[level * size..][..size];
+                    *sum =
+                        (V::load_array_ref(simd, sum) + total::<S, V, W>(simd, stretch)).to_array();
+                    for (low, high) in lowest.iter_mut().zip(stretch) {
+                        *low = (V::load_array_ref(simd, low) + V::load_array_ref(simd, high))
+                            .to_array();
+                    }
+                }
+            }
+        }
+    }
+    histograms[0][0]
+}
+
+#[inline(always)]
+fn total<S: Simd, V: Lanes<S, W>, const W: usize>(simd: S, bins: &[[f64; W]]) -> V {
+    let (fours, rest) = bins.as_chunks::<4>();
+    let mut sum = V::splat(simd, 0.0);
+    for [a, b, c, d] in fours {
+        let load = V::load_array_ref;
+        sum += (load(simd, a) + load(simd, b)) + (load(simd, c) + load(simd, d));
+    }
+    for bin in rest {
+        sum += V::load_array_ref(simd, bin);
+    }
+    sum
+}
