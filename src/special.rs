@@ -3,8 +3,9 @@
 use statrs::distribution::{ContinuousCDF, Normal, StudentsT};
 use statrs::function::gamma::checked_gamma_ur;
 
+/// Through libm, because the error function of statrs is good to only ten digits.
 pub(crate) fn normal_cdf(z: f64) -> f64 {
-    Normal::standard().cdf(z)
+    0.5 * libm::erfc(-z * std::f64::consts::FRAC_1_SQRT_2)
 }
 
 pub(crate) fn normal_quantile(probability: f64) -> f64 {

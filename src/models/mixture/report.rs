@@ -50,9 +50,13 @@ fn write_statistics<F: Family>(fit: &Fit<Mixture<F>>, f: &mut fmt::Formatter<'_>
     write!(f, "G2 {g2:.2}, X2 {x2:.2}, df {freedom}")?;
     match test.g2_p_value.zip(test.x2_p_value) {
         Some(_) if test.is_sparse => writeln!(f, " (the table is too sparse for p-values)"),
-        Some((g2, x2)) => writeln!(f, " (p = {g2:.3} and {x2:.3})"),
+        Some((g2, x2)) => writeln!(f, " ({} and {})", p_value(g2), p_value(x2)),
         None => writeln!(f),
     }
+}
+
+fn p_value(p: f64) -> String {
+    if p < 0.001 { "p < 0.001".into() } else { format!("p = {p:.3}") }
 }
 
 /// Writes reported numbers as a table with a column for each class. An error of NaN marks an
