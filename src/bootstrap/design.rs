@@ -57,10 +57,12 @@ impl Design {
         }
     }
 
+    #[inline]
     pub(super) fn groups(&self) -> Option<&Groups> {
         if let Plan::Grouped(groups) = &self.plan { Some(groups) } else { None }
     }
 
+    #[inline]
     pub(super) fn units(&self) -> usize {
         self.groups().map_or(self.rows, |groups| groups.units.len() - 1)
     }

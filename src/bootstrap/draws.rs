@@ -13,49 +13,58 @@ pub(super) struct Batches<const K: usize> {
     bound: u64,
     /// `bound` to the power `K`.
     span: u64,
-    /// 2^64 modulo `span`: the words left over once every batch has an equal share.
-    surplus: u64,
 }
 
 impl<const K: usize> Batches<K> {
     #[inline(always)]
     pub(super) fn below(bound: usize) -> Self {
-        let span = (bound as u64).pow(K as u32);
-        Self { bound: bound as u64, span, surplus: span.wrapping_neg() % span }
+        Self { bound: bound as u64, span: (bound as u64).pow(K as u32) }
+    }
+
+    /// 2^64 modulo `span` words are left over once every batch has an equal share. The first test
+    /// nearly always spares the division.
+    #[inline(always)]
+    fn rejects(&self, word: u64) -> bool {
+        let remainder = word.wrapping_mul(self.span);
+        remainder < self.span && {
+            std::hint::cold_path();
+            remainder < self.span.wrapping_neg() % self.span
+        }
     }
 
     #[inline(always)]
     pub(super) fn draw(&self, rng: &mut Generator) -> [usize; K] {
         let mut word = rng.next_u64();
-        while word.wrapping_mul(self.span) < self.surplus {
+        while self.rejects(word) {
             word = rng.next_u64();
         }
-        std::array::from_fn(|_| {
+        let mut indices = [0; K];
+        for index in &mut indices {
             let product = u128::from(word) * u128::from(self.bound);
-            word = product as u64;
-            (product >> 64) as usize
-        })
+            (*index, word) = ((product >> 64) as usize, product as u64);
+        }
+        indices
     }
 }
 
 /// Evaluates `$body` with `$size` the largest batch whose span stays within 2^60, so that at most
-/// one word in sixteen is rejected.
+/// one word in sixteen is rejected, and that is not much longer than the sample.
 macro_rules! with_batch_size {
     ($bound:expr, $size:ident => $body:expr) => {
         match $bound {
-            ..=181 => {
+            5..=181 => {
                 const $size: usize = 8;
                 $body
             }
-            ..=1024 => {
+            182..=1024 => {
                 const $size: usize = 6;
                 $body
             }
-            ..=32_768 => {
+            3..=4 | 1025..=32_768 => {
                 const $size: usize = 4;
                 $body
             }
-            ..=1_048_576 => {
+            32_769..=1_048_576 => {
                 const $size: usize = 3;
                 $body
             }
@@ -84,7 +93,9 @@ pub(super) fn fill<T>(
         for targets in whole {
             targets.iter_mut().zip(batches.draw(&mut local)).for_each(|(target, index)| place(target, index));
         }
-        rest.iter_mut().zip(batches.draw(&mut local)).for_each(|(target, index)| place(target, index));
+        if !rest.is_empty() {
+            rest.iter_mut().zip(batches.draw(&mut local)).for_each(|(target, index)| place(target, index));
+        }
     });
     *rng = local;
 }

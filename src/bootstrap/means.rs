@@ -13,8 +13,8 @@ use crate::random::{Streams, binomial, multinomial};
 /// Two columns side by side, which one vector instruction adds.
 type Pair = [f64; 2];
 
-const BLOCK_BITS: usize = 12;
-/// Pairs that stay in the fastest caches while they are drawn from.
+const BLOCK_BITS: usize = 10;
+/// Pairs that stay in the fastest cache while they are drawn from.
 const BLOCK: usize = 1 << BLOCK_BITS;
 
 pub(super) struct Means {
@@ -145,9 +145,10 @@ impl Means {
     fn draw_plane(&self, plane: &[Pair], rng: &mut Generator) -> Pair {
         let mut sum = [0.0; 2];
         match &self.design.plan {
-            Plan::Independent => sum = draw_sum(plane, rng),
-            Plan::Grouped(_) => {
-                self.design.strata().for_each(|units| add(&mut sum, &draw_sum(&plane[units], rng)))
+            Plan::Independent | Plan::Grouped(_) => {
+                for units in self.design.strata() {
+                    add(&mut sum, &draw_sum(&plane[units], rng));
+                }
             }
             Plan::Blocks(..) => {
                 self.design.draw_blocks(rng, |block| add(&mut sum, &total(&plane[block])))
@@ -157,46 +158,57 @@ impl Means {
     }
 }
 
+/// Sums `$draws` of `$pairs`, whose indices `$batch` draws `$size` at a time. A macro,
+/// because a closure is not reliably inlined and would force the generator out of registers.
+macro_rules! sum_batches {
+    ($pairs:ident, $draws:expr, $size:expr, $batch:expr) => {{
+        // A sum for each lane keeps the additions independent.
+        let mut lanes = [[0.0; 2]; $size];
+        for _ in 0..$draws / $size {
+            for (lane, index) in lanes.iter_mut().zip($batch) {
+                add(lane, &$pairs[index]);
+            }
+        }
+        let mut sum = [0.0; 2];
+        lanes.iter().for_each(|lane| add(&mut sum, lane));
+        if $draws % $size > 0 {
+            $batch[..$draws % $size].iter().for_each(|&index| add(&mut sum, &$pairs[index]));
+        }
+        sum
+    }};
+}
+
 /// The sum of a resample of `pairs`. Order does not matter to it, so the draws are first shared
 /// among blocks, and each block is then drawn from while it is in cache.
+#[inline(always)]
 fn draw_sum(pairs: &[Pair], rng: &mut Generator) -> Pair {
     let (blocks, rest) = pairs.as_chunks::<BLOCK>();
     let (mut sum, mut draws) = ([0.0; 2], pairs.len());
     for (index, block) in blocks.iter().enumerate() {
         let own = binomial(draws as u64, BLOCK as f64, (pairs.len() - index * BLOCK) as f64, rng)
             as usize;
-        let from_bits = |rng: &mut Generator| {
-            let word = rng.next_u64();
-            std::array::from_fn(|lane| &block[(word >> (lane * BLOCK_BITS)) as usize % BLOCK])
-        };
-        add(&mut sum, &sum_batches::<{ 64 / BLOCK_BITS }>(own, rng, from_bits));
+        add(&mut sum, &draw_from_block(block, own, rng));
         draws -= own;
     }
     if draws > 0 {
+        let mut local = rng.clone();
         with_batch_size!(rest.len(), K => {
             let batches = Batches::<K>::below(rest.len());
-            add(&mut sum, &sum_batches::<K>(draws, rng, |rng| batches.draw(rng).map(|index| &rest[index])));
+            add(&mut sum, &sum_batches!(rest, draws, K, batches.draw(&mut local)));
         });
+        *rng = local;
     }
     sum
 }
 
-#[inline(always)]
-fn sum_batches<'a, const K: usize>(
-    draws: usize,
-    rng: &mut Generator,
-    batch: impl Fn(&mut Generator) -> [&'a Pair; K],
-) -> Pair {
-    // A local generator stays in registers, and a sum for each lane keeps additions independent.
-    let (mut local, mut lanes) = (rng.clone(), [[0.0; 2]; K]);
-    for _ in 0..draws / K {
-        lanes.iter_mut().zip(batch(&mut local)).for_each(|(lane, pair)| add(lane, pair));
-    }
-    let mut sum = [0.0; 2];
-    lanes
-        .iter()
-        .chain(batch(&mut local).into_iter().take(draws % K))
-        .for_each(|pair| add(&mut sum, pair));
+fn draw_from_block(block: &[Pair; BLOCK], draws: usize, rng: &mut Generator) -> Pair {
+    const K: usize = 60 / BLOCK_BITS;
+    // Indices begin four bits up, where they are already offsets in bytes.
+    let fields = |word: u64| -> [usize; K] {
+        std::array::from_fn(|lane| (word >> (4 + lane * BLOCK_BITS)) as usize % BLOCK)
+    };
+    let mut local = rng.clone();
+    let sum = sum_batches!(block, draws, K, fields(local.next_u64()));
     *rng = local;
     sum
 }

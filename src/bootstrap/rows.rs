@@ -45,7 +45,7 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
     /// Rows of a width known when compiling are moved as one value each.
     fn draw_fixed<const WIDTH: usize>(&self, rng: &mut Generator, state: &mut Resample<T>) {
         let source = self.cells.as_chunks::<WIDTH>().0;
-        if self.design.plan == Plan::Independent {
+        if matches!(self.design.plan, Plan::Independent) {
             // Overwriting in place lets elements that own memory reuse it.
             state.cells.extend_from_slice(&self.cells[state.cells.len()..]);
             let targets = state.cells.as_chunks_mut::<WIDTH>().0;

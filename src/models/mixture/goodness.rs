@@ -1,13 +1,13 @@
 //! Observed counts against expected ones.
 
-use ndarray::linalg::general_mat_mul;
-use ndarray::{Array1, Array2, Axis, Slice};
+use ndarray::{Array1, Array2, Axis};
 
 use super::Mixture;
 use super::core::Core;
 use super::family::{Family, Kind};
 use super::grouping::{Groups, float_word};
 use super::passes::Pass;
+use super::products::add_upper;
 use crate::error::{Error, Result, require_at_most};
 use crate::special::chi_squared_tail;
 use crate::{Fit, limits};
@@ -212,7 +212,6 @@ impl<F: Family> Fit<Mixture<F>> {
     /// How often each two categories were seen together (upper triangle), and for each class its
     /// size among the rows that answer each two items: a single figure if no answer is missing.
     fn pair_counts(&self) -> (Array2<f64>, Vec<Array2<f64>>) {
-        const BAND: usize = 128;
         let core = &self.model().core;
         let (items, categories) = (&core.table.items, core.table.items.categories());
         let side = if core.table.encoding.slots.terms.len() > categories { items.len() } else { 1 };
@@ -231,23 +230,14 @@ impl<F: Family> Fit<Mixture<F>> {
                     core.table.encoding.tally(pattern, row.as_slice_mut().unwrap_or_default());
                 }
                 let counts = ndarray::aview1(&core.counts[tile]).insert_axis(Axis(1));
-                let counted = &shown * &counts;
-                for first in (0..categories).step_by(BAND) {
-                    let (band, later) =
-                        (Slice::from(first..categories.min(first + BAND)), Slice::from(first..));
-                    let (left, right) =
-                        (counted.slice_axis(Axis(1), band), shown.slice_axis(Axis(1), later));
-                    let mut sums =
-                        observed.slice_axis_mut(Axis(0), band).slice_axis_move(Axis(1), later);
-                    general_mat_mul(1.0, &left.t(), &right, 1.0, &mut sums);
-                }
+                add_upper(&(&shown * &counts), &shown, &mut observed);
                 let answers =
                     |(row, item)| items.range(item).map(|at| shown[[row, at]]).sum::<f64>();
                 let answered = Array2::from_shape_fn((shown.nrows(), side), answers);
                 for (class, sizes) in sizes.iter_mut().enumerate() {
                     let weighted =
                         &answered * &(&counts * &posteriors.column(class).insert_axis(Axis(1)));
-                    general_mat_mul(1.0, &weighted.t(), &answered, 1.0, sizes);
+                    add_upper(&weighted, &answered, sizes);
                 }
             });
             (observed, sizes)

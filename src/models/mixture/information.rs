@@ -6,7 +6,6 @@
 
 use std::ops::Range;
 
-use ndarray::linalg::general_mat_mul;
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis, Slice};
 
 use super::core::Core;
@@ -14,6 +13,7 @@ use super::covariates::Restraint;
 use super::family::Kind;
 use super::parameters::{Parameters, Regression};
 use super::passes::{ExpectedCounts, Pass};
+use super::products::{add_upper, mirror};
 use crate::{Derived, Direction, Information};
 
 /// The directions sorted by what they move. Those of membership come first, then each class's.
@@ -49,12 +49,13 @@ pub(super) fn information(
 
     let most_parts = if directions.len() > 1000 { 2 } else { 8 };
     let parts = pass.in_parts(most_parts, |patterns| layout.products(&pass, patterns));
-    let products = parts.into_iter().reduce(|mut sum, part| {
+    let mut products = parts.into_iter().reduce(|mut sum, part| {
         sum.scores += &part.scores;
         sum.of_class.iter_mut().zip(&part.of_class).for_each(|(sum, part)| *sum += part);
         sum
     })?;
 
+    products.of_class.iter_mut().chain([&mut products.scores]).for_each(mirror);
     let mut observed = products.scores.clone();
     layout.subtract_class_products(&products.of_class, &mut observed);
     layout.add_curvature(&pass, &mut observed);
@@ -133,9 +134,9 @@ impl<'a> Layout<'a> {
                         (slope, root * slope);
                 }
             }
-            general_mat_mul(1.0, &gradients.t(), &gradients, 1.0, &mut products.of_class[class]);
+            add_upper(&gradients, &gradients, &mut products.of_class[class]);
         }
-        general_mat_mul(1.0, &scores.t(), &scores, 1.0, &mut products.scores);
+        add_upper(&scores, &scores, &mut products.scores);
     }
 
     /// The slope of the log prior of `class` along a direction of membership.

@@ -43,10 +43,12 @@ impl Items {
         self.offsets.len() - 1
     }
 
+    #[inline]
     pub(super) fn categories(&self) -> usize {
         self.codes.len()
     }
 
+    #[inline]
     pub(super) fn range(&self, item: usize) -> Range<usize> {
         self.offsets[item]..self.offsets[item + 1]
     }
@@ -59,6 +61,7 @@ impl Items {
         self.offsets.partition_point(|&offset| offset <= category) - 1
     }
 
+    #[inline]
     pub(super) fn codes(&self, item: usize) -> &[i64] {
         &self.codes[self.range(item)]
     }

@@ -17,8 +17,8 @@ use super::parameters::Parameters;
 use super::table::Table;
 use crate::vector::{dot, exp_in_place, ln_in_place};
 
-/// Runs handled in one sweep over a tile's scores.
-const GROUP: usize = 4;
+/// Runs handled in one sweep over a tile's scores. Their tables just fit the fastest cache.
+const GROUP: usize = 3;
 /// A likelihood below this may have lost classes to underflow.
 const SMALLEST_PRODUCT: f64 = 1e-250;
 
@@ -30,6 +30,8 @@ thread_local! {
 #[derive(Clone)]
 pub(super) struct Job<'a> {
     pub(super) level: Level,
+    /// Classes to a vector: 2, 4 or 8.
+    pub(super) lanes: usize,
     pub(super) table: &'a Table,
     pub(super) params: &'a Parameters,
     pub(super) patterns: Range<usize>,
@@ -43,6 +45,14 @@ pub(super) enum Output<'a> {
     Sums { counts: &'a [f64], categories: &'a mut [f64], membership: &'a mut [f64] },
     /// For each of the job's patterns, the posterior of every class and the log-density.
     Posteriors { posteriors: &'a mut [f64], densities: &'a mut [f64] },
+}
+
+/// The narrowest vector that holds all classes, but none wider than the processor's own.
+pub(super) fn lanes_for(level: Level, classes: usize) -> usize {
+    fn native<S: Simd>(_: S) -> usize {
+        <S::f64s as SimdBase<S>>::LEN
+    }
+    classes.next_power_of_two().clamp(2, dispatch!(level, simd => native(simd)).clamp(4, 8))
 }
 
 impl Job<'_> {
@@ -63,11 +73,11 @@ impl Job<'_> {
         scratch: &mut Vec<f64>,
         output: &mut Output<'_>,
     ) -> Option<f64> {
-        match self.params.classes() {
-            ..=2 => {
+        match self.lanes {
+            2 => {
                 dispatch!(self.level, simd => sweep::<_, f64x2<_>, 2, LOG>(simd, self, scratch, output))
             }
-            3..=4 => {
+            4 => {
                 dispatch!(self.level, simd => sweep::<_, f64x4<_>, 4, LOG>(simd, self, scratch, output))
             }
             _ => {
@@ -285,7 +295,7 @@ fn group_codes(encoding: &Encoding, first_run: usize, tile: Range<usize>) -> [&[
     let codes = |offset: usize| {
         encoding.codes((first_run + offset).min(encoding.runs.len() - 1), tile.clone())
     };
-    [codes(0), codes(1), codes(2), codes(3)]
+    [codes(0), codes(1), codes(2)]
 }
 
 /// Expands `$body` once for each size of group, so that its loop over `$size` runs is unrolled.
@@ -300,10 +310,7 @@ macro_rules! for_group_size {
                 const $size: usize = 2;
                 $body
             }
-            3 => {
-                const $size: usize = 3;
-                $body
-            }
+
             _ => {
                 const $size: usize = GROUP;
                 $body
@@ -342,11 +349,11 @@ fn score<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
                 size *= terms.len();
             }
         }
-        let [a, b, c, d] = group_codes(encoding, index * GROUP, tile.clone());
+        let [a, b, c] = group_codes(encoding, index * GROUP, tile.clone());
         for_group_size!(runs.len(), SIZE => {
-            for (score, (((&a, &b), &c), &d)) in scores.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+            for (score, ((&a, &b), &c)) in scores.iter_mut().zip(a.iter().zip(b).zip(c)) {
                 let mut joint = V::load_array_ref(simd, score);
-                for (table, code) in tables[..SIZE].iter().zip([a, b, c, d]) {
+                for (table, code) in tables[..SIZE].iter().zip([a, b, c]) {
                     joint = join::<S, V, W, LOG>(joint, V::load_array_ref(simd, &table[usize::from(code)]));
                 }
                 *score = joint.to_array();
@@ -381,11 +388,14 @@ fn normalise<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
         }
         exp_in_place(simd, scores.as_flattened_mut());
     }
-    densities.fill(0.0);
-    for scores in scores.chunks_exact(rows) {
-        for (total, score) in densities.iter_mut().zip(scores) {
-            *total += V::load_array_ref(simd, score).reduce_sum();
+    let (first_block, later_blocks) = scores.split_at(rows);
+    for (row, (total, score)) in densities.iter_mut().zip(first_block).enumerate() {
+        let (mut sum, mut place) = (V::load_array_ref(simd, score), row);
+        while let Some(score) = later_blocks.get(place) {
+            sum += V::load_array_ref(simd, score);
+            place += rows;
         }
+        *total = sum.reduce_sum();
     }
     let mut is_safe = true;
     for ((factor, total), peak) in factors.iter_mut().zip(&mut *densities).zip(&mut *peaks) {
@@ -419,12 +429,12 @@ fn tally<S: Simd, V: Lanes<S, W>, const W: usize>(
         for (histogram, run) in histograms.iter_mut().zip(runs) {
             histogram[..size_of(run)].fill([0.0; W]);
         }
-        let [a, b, c, d] = group_codes(encoding, index * GROUP, tile.clone());
+        let [a, b, c] = group_codes(encoding, index * GROUP, tile.clone());
         for_group_size!(runs.len(), SIZE => {
-            let codes = a.iter().zip(b).zip(c).zip(d);
-            for ((score, &factor), (((&a, &b), &c), &d)) in scores.iter().zip(factors).zip(codes) {
+            let codes = a.iter().zip(b).zip(c);
+            for ((score, &factor), ((&a, &b), &c)) in scores.iter().zip(factors).zip(codes) {
                 let share = V::load_array_ref(simd, score) * factor;
-                for (histogram, code) in histograms[..SIZE].iter_mut().zip([a, b, c, d]) {
+                for (histogram, code) in histograms[..SIZE].iter_mut().zip([a, b, c]) {
                     let bin = &mut histogram[usize::from(code)];
                     *bin = (V::load_array_ref(simd, bin) + share).to_array();
                 }

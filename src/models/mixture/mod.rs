@@ -19,6 +19,7 @@ mod parameters;
 mod params;
 mod passes;
 mod prediction;
+mod products;
 mod rank;
 mod reading;
 mod report;

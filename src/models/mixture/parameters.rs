@@ -45,6 +45,7 @@ impl Parameters {
         self.weights.len()
     }
 
+    #[inline]
     pub(super) fn of_class(&self, class: usize) -> &[f64] {
         &self.probabilities[class * self.items.categories()..][..self.items.categories()]
     }

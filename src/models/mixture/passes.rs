@@ -8,15 +8,15 @@ use std::ops::Range;
 use fearless_simd::Level;
 use ndarray::{Array2, ArrayView2, Axis};
 
-use super::kernel::{Job, Output};
+use super::kernel::{Job, Output, lanes_for};
 use super::parameters::Parameters;
 use super::table::Table;
 use crate::Error;
 use crate::parallel::{self, Load};
 use crate::vector::add_scaled;
 
-/// Patterns whose scores for one block of classes fill a quarter of a 1 MB cache.
-const TILE: usize = 4096;
+/// Patterns whose scores for one block of classes fill half of the second-level cache.
+const TILE: usize = 8192;
 
 /// The expected counts that a mixture's E-step hands to its M-step.
 #[derive(Clone, Debug, Default)]
@@ -34,7 +34,15 @@ impl<'a> Pass<'a> {
     pub(super) fn new(table: &'a Table, params: &'a Parameters) -> Self {
         // Shorter tiles keep the scores of very many classes within 8 MB.
         let tile = TILE.min((1 << 20) / params.classes());
-        Self(Job { level: Level::new(), table, params, patterns: 0..table.patterns(), tile })
+        let (level, patterns) = (Level::new(), 0..table.patterns());
+        Self(Job {
+            level,
+            lanes: lanes_for(level, params.classes()),
+            table,
+            params,
+            patterns,
+            tile,
+        })
     }
 
     /// Runs `work` on at most `most` stretches of patterns, in parallel if they are long.
@@ -63,7 +71,7 @@ impl<'a> Pass<'a> {
     /// The E-step. Returns the log-likelihood.
     pub(super) fn expect(&self, counts: &[f64], expected: &mut ExpectedCounts) -> f64 {
         let Job { table, params, .. } = self.0;
-        if table.patterns() <= 2 * TILE {
+        if table.patterns() <= TILE {
             return self.expect_over(0..table.patterns(), counts, expected);
         }
         // Each part has its own sums, so a very large model is cut into fewer.
@@ -177,7 +185,7 @@ mod tests {
     }
 
     #[test]
-    fn every_vector_level_matches_scalar_code_and_the_others() {
+    fn every_vector_level_and_width_matches_scalar_code() {
         let mut rng = Generator::seed_from_u64(1);
         let shapes = [(60, 5, 1), (60, 9, 2), (2_000, 21, 3), (9_000, 13, 7), (200, 900, 19)];
         for (rows, items, classes) in shapes {
@@ -187,9 +195,9 @@ mod tests {
             let params = model.random_start(&mut rng).into_inner();
             let (total, sums) = scalar_reference(&rows, &params);
 
-            let mut results = Vec::new();
-            for level in crate::vector::available_levels() {
-                let pass = Pass(Job { level, ..Pass::new(&model.core.table, &params).0 });
+            let levels = crate::vector::available_levels().into_iter();
+            for (level, lanes) in levels.flat_map(|level| [2, 4, 8].map(|lanes| (level, lanes))) {
+                let pass = Pass(Job { level, lanes, ..Pass::new(&model.core.table, &params).0 });
                 let mut expected = ExpectedCounts::default();
                 let log_likelihood = pass.expect(&model.core.counts, &mut expected);
                 assert_relative_eq!(log_likelihood, total, max_relative = 1e-12);
@@ -199,9 +207,7 @@ mod tests {
                     epsilon = 1e-200,
                     max_relative = 1e-9
                 );
-                results.push((log_likelihood, expected.categories));
             }
-            assert!(results.iter().all(|result| *result == results[0]));
         }
     }
 }

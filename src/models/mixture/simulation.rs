@@ -28,6 +28,7 @@ pub struct Simulated<A> {
 }
 
 /// An index drawn in proportion to `shares`, without a branch that could be mispredicted.
+#[inline]
 fn choose<'a, R: Rng + ?Sized>(shares: impl IntoIterator<Item = &'a f64>, rng: &mut R) -> usize {
     let (mut remaining, mut chosen) = (rng.random::<f64>(), 0);
     for (index, &share) in shares.into_iter().enumerate() {
@@ -38,6 +39,7 @@ fn choose<'a, R: Rng + ?Sized>(shares: impl IntoIterator<Item = &'a f64>, rng: &
 }
 
 impl Parameters {
+    #[inline]
     fn draw_code<R: Rng + ?Sized>(&self, class: usize, item: usize, rng: &mut R) -> i64 {
         self.items.codes(item)[choose(&self.of_class(class)[self.items.range(item)], rng)]
     }
