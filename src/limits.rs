@@ -1,6 +1,6 @@
 //! Sizes past which a call returns [`Error::TooLarge`](crate::Error::TooLarge) at once.
 
-/// Rows of a table or a sample.
+/// Rows of a table, and cells of a sample.
 pub const ROWS: usize = 2_000_000_000;
 
 /// Numbers in one stored result: replicates times the length of the statistic, rows times classes

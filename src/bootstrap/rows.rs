@@ -8,7 +8,8 @@ use super::scheme::Plan;
 use super::source::{Deletion, Source};
 use super::{Sample, Scheme};
 use crate::Generator;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_at_most};
+use crate::limits;
 use crate::random::Streams;
 
 #[derive(Clone, Debug)]
@@ -31,6 +32,7 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
         scheme: &Scheme,
     ) -> Result<Self> {
         let design = Design::new(scheme, sample.row_count())?;
+        require_at_most("the number of cells", sample.cell_count(), limits::ROWS)?;
         let cells = sample.cells();
         if cells.is_empty() {
             return Err(Error::Empty { what: "each row of the sample" });

@@ -23,6 +23,11 @@ pub trait Sample: Sync {
     #[doc(hidden)]
     fn row_count(&self) -> usize;
 
+    #[doc(hidden)]
+    fn cell_count(&self) -> usize {
+        self.row_count()
+    }
+
     /// All cells in row-major order.
     #[doc(hidden)]
     fn cells(&self) -> Cow<'_, [Self::Element]>;
@@ -87,6 +92,10 @@ macro_rules! array_sample {
 
             fn row_count(&self) -> usize {
                 self.shape().first().copied().unwrap_or(0)
+            }
+
+            fn cell_count(&self) -> usize {
+                self.len()
             }
 
             fn cells(&self) -> Cow<'_, [T]> {

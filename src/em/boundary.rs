@@ -4,6 +4,8 @@
 //! is read after lifting the distance to where rounding does not blur it. All figures here are in
 //! the chart's coordinates, that is, square roots of distances.
 
+/// A distance of 1e-4. Nothing further out is held on a bound, or lifted that far.
+pub(super) const NEAR: f64 = 1e-2;
 /// A distance of 1e-10.
 pub(super) const LIFT: f64 = 1e-5;
 /// Below a distance of 1e-13, `1.0 - p` has too few digits to show a change of 0.01%.

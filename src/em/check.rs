@@ -1,8 +1,8 @@
 //! A test bench for model authors.
 
 use super::curvature::Tangent;
-use super::inference::Summit;
 use super::params::{name_of, numbers_of};
+use super::summit::Summit;
 use super::{Em, EmModel, Space};
 use crate::error::{Error, Result, require_at_most};
 use crate::limits;

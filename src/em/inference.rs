@@ -2,13 +2,12 @@
 
 use ndarray::Array2;
 
-use super::curvature::Tangent;
 use super::fit::declared_space;
 use super::identifiability::analyse;
 use super::params::numbers_of;
-use super::space::Kind;
 use super::stopping::DEFAULT_TOLERANCE;
-use super::{Direction, Em, EmModel, Fit, Identifiability, Information, Params, Space, Stop};
+use super::summit::Summit;
+use super::{Direction, Em, EmModel, Fit, Identifiability, Information, Params, Stop};
 use crate::error::{Error, Result, require_at_most, require_level, require_size};
 use crate::limits;
 use crate::special::normal_quantile;
@@ -47,7 +46,12 @@ pub(crate) struct Quantity {
 impl Quantity {
     /// Whether a bound is so close that a Wald interval covers much less than it claims.
     pub(crate) fn is_near_boundary(&self) -> bool {
-        (self.value - self.range.0).min(self.range.1 - self.value) < 2.0 * self.standard_error
+        self.is_within(2.0)
+    }
+
+    fn is_within(&self, standard_errors: f64) -> bool {
+        (self.value - self.range.0).min(self.range.1 - self.value)
+            < standard_errors * self.standard_error
     }
 
     /// The value `z` standard errors away, on the logit or log scale where the range has ends.
@@ -72,6 +76,7 @@ impl Quantity {
 #[derive(Clone, Debug)]
 pub(super) struct Inference {
     pub(super) identifiability: Identifiability,
+    held: Vec<bool>,
     directions: Vec<Direction>,
     information: Array2<f64>,
     /// Along the directions. Like `quantities`, it is empty unless the fit is identified.
@@ -86,33 +91,6 @@ fn covariance_of(covariance: &Array2<f64>, first: &Quantity, second: &Quantity) 
     first.slopes.iter().map(row).fold(0.0, |sum, term| sum + term)
 }
 
-/// Parameters at a maximum, and which of their numbers a boundary holds.
-pub(super) struct Summit<P> {
-    pub(super) params: P,
-    pub(super) space: Space,
-    pub(super) held: Vec<bool>,
-}
-
-impl<P: Params> Summit<P> {
-    pub(super) fn new(params: P, space: Space, on_boundary: &[usize]) -> Self {
-        let mut held = vec![false; numbers_of(&params).len()];
-        on_boundary.iter().for_each(|&index| held[index] = true);
-        // When all others of a simplex are held at zero, the last is held at one.
-        for (_, range) in
-            space.blocks().filter(|(kind, range)| *kind == Kind::Simplex && range.len() > 1)
-        {
-            if held[range.clone()].iter().filter(|&&is_held| !is_held).count() == 1 {
-                held[range].fill(true);
-            }
-        }
-        Self { params, space, held }
-    }
-
-    pub(super) fn tangent<'a, M: EmModel<Params = P>>(&'a self, model: &'a M) -> Tangent<'a, M> {
-        Tangent::new(model, &self.params, &self.space, &self.held)
-    }
-}
-
 impl<M: EmModel> Fit<M> {
     /// Standard errors from the observed information, shaped like the parameters.
     ///
@@ -121,7 +99,7 @@ impl<M: EmModel> Fit<M> {
     /// than the default, all inference is made at the maximum that it was approaching.
     ///
     /// # Errors
-    /// The model declares no [`Space`]; the fit has not converged, is not identified, or has more
+    /// The model declares no [`Space`](crate::Space); the fit has not converged, is not identified, or has more
     /// than [`limits::MATRIX_SIDE`] free parameters.
     pub fn standard_errors(&self) -> Result<<M::Params as Params>::Shaped> {
         self.arranged(|quantity| quantity.standard_error)
@@ -177,7 +155,7 @@ impl<M: EmModel> Fit<M> {
     /// How many directions the data determine, from the rank of the information.
     ///
     /// # Errors
-    /// The model declares no [`Space`]; the fit has not converged, or has more than
+    /// The model declares no [`Space`](crate::Space); the fit has not converged, or has more than
     /// [`limits::MATRIX_SIDE`] free parameters.
     pub fn identifiability(&self) -> Result<&Identifiability> {
         Ok(&self.inference()?.identifiability)
@@ -186,9 +164,13 @@ impl<M: EmModel> Fit<M> {
     /// The flattened numbers whose maximum lies on a bound of the space.
     ///
     /// # Errors
-    /// The model declares no [`Space`], or the fit has not converged.
+    /// The model declares no [`Space`](crate::Space), or the fit has not converged.
     pub fn on_boundary(&self) -> Result<Vec<usize>> {
-        let held = self.summit()?.held;
+        let settled = self.is_quick_to_infer().then(|| self.inference().ok()).flatten();
+        let held = match settled {
+            Some(inference) => inference.held.clone(),
+            None => self.summit()?.held,
+        };
         Ok((0..held.len()).filter(|&index| held[index]).collect())
     }
 
@@ -254,12 +236,27 @@ impl<M: EmModel> Fit<M> {
     }
 
     fn infer(&self) -> Result<Inference> {
+        self.require_small_enough()?;
+        let summit = self.summit()?.without_idle(&self.model);
+        let first = self.infer_at(summit.clone())?;
+        let Summit { params, space, held } = summit;
+        // EM does not press a number against a bound where the likelihood is level. That could
+        // have been the end of a ridge, but once the rank is known to be full it is a boundary.
+        let touches =
+            |index: usize| first.quantities.get(index).is_some_and(|number| number.is_within(1e-4));
+        if !(0..held.len()).any(touches) {
+            return Ok(first);
+        }
+        let on_boundary: Vec<usize> =
+            (0..held.len()).filter(|&index| held[index] || touches(index)).collect();
+        self.infer_at(Summit::new(params, space, &on_boundary))
+    }
+
+    fn infer_at(&self, summit: Summit<M::Params>) -> Result<Inference> {
         // Eigenvalues of a ridge are as far from zero as the derivatives are inexact.
         const EXACT_CUT: f64 = 1e-6;
         const NUMERICAL_CUT: f64 = 1e-5;
 
-        self.require_small_enough()?;
-        let summit = self.summit()?;
         let tangent = summit.tangent(&self.model);
         let size = tangent.directions.len();
         let exact = self.model.information(&summit.params, &tangent.directions);
@@ -297,6 +294,7 @@ impl<M: EmModel> Fit<M> {
         let covariance = spectrum.covariance.unwrap_or_default();
         Ok(Inference {
             identifiability,
+            held: summit.held,
             directions,
             information: information.observed,
             covariance,

@@ -16,6 +16,7 @@ mod settings;
 mod space;
 mod starts;
 mod stopping;
+mod summit;
 
 pub use check::check_model;
 pub use curvature::{Direction, Information};

@@ -312,7 +312,6 @@ impl<'a, M: EmModel> Runner<'a, M> {
 
     /// At a fixed point, checks that nothing on a bound wants to leave it, and helps what does.
     fn examine_bounds(&mut self, may_move: bool) -> Verdict {
-        const HIGHEST_LIFT: f64 = 1e-2;
         let rooted: Vec<usize> = self.evaluator.chart.rooted().collect();
         let is_blurred = |&coordinate: &usize| self.here.buffers.coordinates[coordinate] < BLURRED;
         let blurred: Vec<usize> = rooted.iter().copied().filter(is_blurred).collect();
@@ -323,23 +322,33 @@ impl<'a, M: EmModel> Runner<'a, M> {
             rooted.iter().copied().filter(passes).collect()
         };
         let (leaving, mut held) = (select(boundary::grows), select(boundary::shrinks));
+        held.retain(|&coordinate| self.here.buffers.coordinates[coordinate] < boundary::NEAR);
         if probe.is_none() {
             // The model refuses to be moved off these bounds.
             held.extend(blurred);
         }
         let is_low = |&coordinate: &usize| self.here.buffers.coordinates[coordinate] < self.lift;
-        if !leaving.is_empty() && !(may_move && leaving.iter().any(is_low)) {
-            return Verdict::StillLeaving;
-        }
-        if !leaving.is_empty() {
+        if leaving.iter().any(is_low) {
+            if !may_move {
+                return Verdict::StillLeaving;
+            }
             let floor = self.here.objective - self.slack();
             if let Some(point) = self.lifted(&leaving, self.lift).filter(|to| to.objective >= floor)
             {
                 // If the accelerator drops it back, lift it to where the likelihood notices.
-                self.lift = (10.0 * self.lift).min(HIGHEST_LIFT);
+                self.lift = (10.0 * self.lift).min(boundary::NEAR);
                 self.move_to(point);
                 return Verdict::Lifted;
             }
+        }
+        // Growth seen only in the probe is that of a number which nothing depends on, as in an
+        // empty class.
+        let Buffers { coordinates, image_coordinates, .. } = &self.here.buffers;
+        let is_under_way = |&c: &usize| {
+            coordinates[c] >= self.lift && boundary::grows(coordinates[c], image_coordinates[c])
+        };
+        if leaving.iter().any(is_under_way) {
+            return Verdict::StillLeaving;
         }
         let on_boundary = held.iter().map(|&held| self.evaluator.chart.number_of(held)).collect();
         Verdict::Settled { on_boundary }

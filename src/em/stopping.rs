@@ -96,10 +96,15 @@ impl ErrorBound {
             return has_stalled && chart.rooted().all(is_quiet);
         }
         // The chart's scales are generous, so unbounded numbers must also have settled relative
-        // to themselves. One that is bound for zero never does, but it stops moving the objective.
+        // to themselves. One that is bound for zero never does: its remaining error stays as large
+        // as itself, but it stops moving the objective.
         let relative = |index: usize| (self.last_step[index] / point[index]).abs();
-        let step = chart.unbounded().map(relative).fold(step, f64::max);
-        gain <= noise || step <= Self::FLOOR / 100.0 || (step <= allowed && gain <= allowed)
+        let is_vanishing = |&step: &f64| gain <= noise && step * self.amplification > 0.1;
+        let unsettled = chart.unbounded().map(relative).filter(|step| !is_vanishing(step));
+        let step = unsettled.fold(step, f64::max);
+        has_stalled
+            || step <= Self::FLOOR / 100.0
+            || (step <= allowed && gain <= allowed.max(noise))
     }
 
     /// Updates the estimate of the rate, and returns the largest entry of the step.

@@ -188,14 +188,10 @@ impl<F: Family> Mixture<F> {
     /// every class. The fit is then a posterior mode. The default of zero is maximum likelihood.
     ///
     /// # Errors
-    /// The count is negative or above 1e9.
+    /// The count is neither zero nor from 1e-100 to 1e9.
     pub fn with_prior(mut self, pseudo_count: f64) -> Result<Self> {
-        require(
-            (0.0..=1e9).contains(&pseudo_count),
-            "the pseudo-count",
-            pseudo_count,
-            "from 0 to 1e9",
-        )?;
+        let is_valid = pseudo_count == 0.0 || (1e-100..=1e9).contains(&pseudo_count);
+        require(is_valid, "the pseudo-count", pseudo_count, "zero, or from 1e-100 to 1e9")?;
         self.core.pseudo_count = pseudo_count;
         Ok(self)
     }

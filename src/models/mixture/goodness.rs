@@ -1,13 +1,12 @@
 //! Observed counts against expected ones.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::Array1;
 
 use super::Mixture;
 use super::core::Core;
 use super::family::{Family, Kind};
 use super::grouping::{Groups, float_word};
 use super::passes::Pass;
-use super::products::add_upper;
 use crate::error::{Error, Result, require_at_most};
 use crate::special::chi_squared_tail;
 use crate::{Fit, limits};
@@ -31,17 +30,6 @@ pub struct GoodnessOfFit {
     pub x2_p_value: Option<f64>,
     /// Whether there are fewer than five observations a cell, too few to trust the p-values.
     pub is_sparse: bool,
-}
-
-/// How much association between two items the classes leave unexplained.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct BivariateResidual {
-    /// The two items.
-    pub items: (usize, usize),
-    /// Pearson's statistic of their two-way table over its degrees of freedom. Values above about 4
-    /// suggest local dependence, though the statistic has no exact distribution.
-    pub residual: f64,
 }
 
 /// Patterns grouped by what the model takes as given: covariates, trials and skipped items.
@@ -168,83 +156,6 @@ impl<F: Family> Fit<Mixture<F>> {
             g2_p_value: p_value(g2),
             x2_p_value: p_value(x2),
             is_sparse,
-        })
-    }
-
-    /// The residual of every pair of items, largest first.
-    ///
-    /// Each compares the rows that answer both items with the sum of those rows' posteriors times
-    /// the class probabilities, which stays fair when answers are missing at random.
-    ///
-    /// # Errors
-    /// The items have more than [`limits::MATRIX_SIDE`] categories in all.
-    pub fn bivariate_residuals(&self) -> Result<Vec<BivariateResidual>> {
-        let params = &self.params().inner;
-        let items = &params.items;
-        require_at_most(
-            "the number of categories of all items",
-            items.categories(),
-            limits::MATRIX_SIDE,
-        )?;
-        let (observed, class_sizes) = self.pair_counts();
-        let mut residuals = Vec::new();
-        for (a, b) in (0..items.len()).flat_map(|a| (a + 1..items.len()).map(move |b| (a, b))) {
-            let mut statistic = 0.0;
-            for (i, j) in items.range(a).flat_map(|i| items.range(b).map(move |j| (i, j))) {
-                let in_class = |(class, sizes): (usize, &Array2<f64>)| {
-                    let size = sizes.get((a, b)).unwrap_or(&sizes[[0, 0]]);
-                    size * params.of_class(class)[i] * params.of_class(class)[j]
-                };
-                let expected: f64 = class_sizes.iter().enumerate().map(in_class).sum();
-                statistic += (observed[[i, j]] - expected).powi(2) / expected.max(1e-250);
-            }
-            let degrees_of_freedom =
-                ((items.range(a).len() - 1) * (items.range(b).len() - 1)).max(1);
-            residuals.push(BivariateResidual {
-                items: (a, b),
-                residual: statistic / degrees_of_freedom as f64,
-            });
-        }
-        residuals.sort_by(|a, b| b.residual.total_cmp(&a.residual));
-        Ok(residuals)
-    }
-
-    /// How often each two categories were seen together (upper triangle), and for each class its
-    /// size among the rows that answer each two items: a single figure if no answer is missing.
-    fn pair_counts(&self) -> (Array2<f64>, Vec<Array2<f64>>) {
-        let core = &self.model().core;
-        let (items, categories) = (&core.table.items, core.table.items.categories());
-        let side = if core.table.encoding.slots.terms.len() > categories { items.len() } else { 1 };
-        let pass = Pass::new(&core.table, &self.params().inner);
-        let empty = || {
-            (
-                Array2::zeros((categories, categories)),
-                vec![Array2::zeros((side, side)); core.classes],
-            )
-        };
-        let part = |patterns| {
-            let (mut observed, mut sizes) = empty();
-            pass.visit(patterns, 512, |tile, posteriors, _| {
-                let mut shown = Array2::zeros((tile.len(), categories));
-                for (pattern, mut row) in tile.clone().zip(shown.rows_mut()) {
-                    core.table.encoding.tally(pattern, row.as_slice_mut().unwrap_or_default());
-                }
-                let counts = ndarray::aview1(&core.counts[tile]).insert_axis(Axis(1));
-                add_upper(&(&shown * &counts), &shown, &mut observed);
-                let answers =
-                    |(row, item)| items.range(item).map(|at| shown[[row, at]]).sum::<f64>();
-                let answered = Array2::from_shape_fn((shown.nrows(), side), answers);
-                for (class, sizes) in sizes.iter_mut().enumerate() {
-                    let weighted =
-                        &answered * &(&counts * &posteriors.column(class).insert_axis(Axis(1)));
-                    add_upper(&weighted, &answered, sizes);
-                }
-            });
-            (observed, sizes)
-        };
-        pass.in_parts(4, part).into_iter().fold(empty(), |(observed, mut sizes), part| {
-            sizes.iter_mut().zip(&part.1).for_each(|(sum, part)| *sum += part);
-            (observed + part.0, sizes)
         })
     }
 }

@@ -24,6 +24,7 @@ mod rank;
 mod reading;
 mod report;
 mod resampling;
+mod residuals;
 mod selection;
 mod simulation;
 #[cfg(feature = "serde")]
@@ -33,11 +34,12 @@ mod table;
 pub use building::Mixture;
 pub use criteria::Criteria;
 pub use family::{Bernoulli, Binomial, Categorical, Family, TableFamily};
-pub use goodness::{BivariateResidual, GoodnessOfFit};
+pub use goodness::GoodnessOfFit;
 pub use params::{MixtureFigures, MixtureParams};
 pub use passes::ExpectedCounts;
 pub use prediction::Prediction;
 pub use resampling::{LikelihoodRatioTest, MixtureBootstrap};
+pub use residuals::BivariateResidual;
 pub use selection::ClassComparison;
 pub use simulation::Simulated;
 

@@ -68,7 +68,7 @@ impl<F: Family> MixtureFigures<F> {
     }
 
     /// Classes by categories.
-    fn all_probabilities(&self) -> ArrayView2<'_, f64> {
+    pub(super) fn all_probabilities(&self) -> ArrayView2<'_, f64> {
         let shape = (self.classes(), self.inner.items.categories());
         ArrayView2::from_shape(shape, &self.inner.probabilities)
             .expect("constructors check the shape")
