@@ -39,10 +39,14 @@ impl Streams {
 /// A bijection that sends neighbouring integers far apart: the SplitMix64 finaliser.
 #[inline]
 pub(crate) fn scramble(word: u64) -> u64 {
-    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-    word ^ (word >> 31)
+    let round =
+        |word: u64, (shift, factor): (u32, u64)| (word ^ (word >> shift)).wrapping_mul(factor);
+    SCRAMBLE_ROUNDS.into_iter().fold(word, round)
 }
+
+/// Each round of [`scramble`] folds in a shifted copy, then multiplies.
+pub(crate) const SCRAMBLE_ROUNDS: [(u32, u64); 3] =
+    [(30, 0xbf58_476d_1ce4_e5b9), (27, 0x94d0_49bb_1331_11eb), (31, 1)];
 
 pub(crate) fn require_drawable(what: &'static str, trials: u64) -> Result<()> {
     if trials <= limits::TRIALS {

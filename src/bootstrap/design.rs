@@ -84,15 +84,13 @@ impl Design {
         match &self.plan {
             Plan::Independent => {
                 rows.resize(self.rows, 0);
-                fill(rng, self.rows, rows, |row, index| *row = index as u32);
+                fill(rng, rows, |row, index| *row = index as u32);
             }
             Plan::Grouped(groups) => {
                 units.resize(self.units(), 0);
                 for stratum in self.strata() {
                     let first = stratum.start;
-                    fill(rng, stratum.len(), &mut units[stratum], |unit, index| {
-                        *unit = (first + index) as u32
-                    });
+                    fill(rng, &mut units[stratum], |unit, index| *unit = (first + index) as u32);
                 }
                 if groups.is_clustered() {
                     rows.clear();

@@ -2,10 +2,13 @@
 //!
 //! Multiplying a word by n puts an index in the high half and leaves a word for the next index in
 //! the low half. One rejection test makes the whole batch exact (Brackett-Rozinsky and Lemire,
-//! "Batched ranged random integer generation").
+//! "Batched ranged random integer generation"). Longer samples take sixteen indices from each
+//! vector of words instead.
 
+use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 use rand::Rng;
 
+use super::wide::WideGenerator;
 use crate::Generator;
 
 /// Draws `K` indices at a time.
@@ -16,6 +19,7 @@ pub(super) struct Batches<const K: usize> {
 }
 
 impl<const K: usize> Batches<K> {
+    /// While `span` is within 2^60, at most one word in sixteen is rejected.
     #[inline(always)]
     pub(super) fn below(bound: usize) -> Self {
         Self { bound: bound as u64, span: (bound as u64).pow(K as u32) }
@@ -32,70 +36,136 @@ impl<const K: usize> Batches<K> {
         }
     }
 
+    /// Each index is worked out only when it is needed, so that a batch fits in registers.
     #[inline(always)]
-    pub(super) fn draw(&self, rng: &mut Generator) -> [usize; K] {
+    pub(super) fn draw(&self, rng: &mut Generator) -> impl Iterator<Item = usize> + use<K> {
         let mut word = rng.next_u64();
         while self.rejects(word) {
             word = rng.next_u64();
         }
-        let mut indices = [0; K];
-        for index in &mut indices {
-            let product = u128::from(word) * u128::from(self.bound);
-            (*index, word) = ((product >> 64) as usize, product as u64);
-        }
-        indices
+        let bound = u128::from(self.bound);
+        (0..K).map(move |_| {
+            let product = u128::from(word) * bound;
+            word = product as u64;
+            (product >> 64) as usize
+        })
     }
 }
 
-/// Evaluates `$body` with `$size` the largest batch whose span stays within 2^60, so that at most
-/// one word in sixteen is rejected, and that is not much longer than the sample.
-macro_rules! with_batch_size {
-    ($bound:expr, $size:ident => $body:expr) => {
-        match $bound {
-            5..=181 => {
-                const $size: usize = 8;
-                $body
-            }
-            182..=1024 => {
-                const $size: usize = 6;
-                $body
-            }
-            3..=4 | 1025..=32_768 => {
-                const $size: usize = 4;
-                $body
-            }
-            32_769..=1_048_576 => {
-                const $size: usize = 3;
-                $body
-            }
-            _ => {
-                const $size: usize = 2;
-                $body
-            }
-        }
-    };
+/// Draws sixteen indices at a time, one from each half of eight words.
+struct WideBatches<S: Simd> {
+    words: WideGenerator<S>,
+    bound: u32,
+    /// 2^32 modulo `bound`.
+    left_over: u32,
 }
-pub(super) use with_batch_size;
 
-/// Calls `place` on each of `targets` with a random index below `bound`, which is 1 to 2^32 - 1.
+impl<S: Simd> WideBatches<S> {
+    #[inline(always)]
+    fn below(simd: S, bound: u32, rng: &mut Generator) -> Self {
+        let words = WideGenerator::from_rng(simd, rng);
+        Self { words, bound, left_over: bound.wrapping_neg() % bound }
+    }
+
+    /// The high and the low halves of sixteen products.
+    #[inline(always)]
+    fn products(&mut self) -> (u32x16<S>, u32x16<S>) {
+        const LOW: u64 = u32::MAX as u64;
+        let (words, bound) = (self.words.next(), u64::from(self.bound));
+        let (even, odd) = ((words & LOW) * bound, (words >> 32) * bound);
+        (((even >> 32) | (odd & !LOW)).bitcast(), ((even & LOW) | (odd << 32)).bitcast())
+    }
+
+    #[inline(always)]
+    fn draw(&mut self) -> [u32; 16] {
+        let (mut indices, mut remainders) = self.products();
+        loop {
+            let is_rejected = remainders.simd_lt(self.left_over);
+            if is_rejected.all_false() {
+                return indices.to_array();
+            }
+            std::hint::cold_path();
+            let (high, low) = self.products();
+            indices = is_rejected.select(high, indices);
+            remainders = is_rejected.select(low, remainders);
+        }
+    }
+}
+
+/// Calls `place` on each of `targets` with a random index below their number, which fits a `u32`.
 #[inline(always)]
-pub(super) fn fill<T>(
+pub(super) fn fill<T>(rng: &mut Generator, targets: &mut [T], place: impl Fn(&mut T, usize)) {
+    match targets.len() {
+        ..=2 => fill_in_batches::<T, 2>(rng, targets, place),
+        3..=181 => fill_in_batches::<T, 8>(rng, targets, place),
+        _ => dispatch!(Level::new(), simd => fill_by_vectors(simd, rng, targets, place)),
+    }
+}
+
+#[inline(always)]
+fn fill_in_batches<T, const K: usize>(
     rng: &mut Generator,
-    bound: usize,
     targets: &mut [T],
     place: impl Fn(&mut T, usize),
 ) {
     // A local copy stays in registers.
-    let mut local = rng.clone();
-    with_batch_size!(bound, K => {
-        let batches = Batches::<K>::below(bound);
-        let (whole, rest) = targets.as_chunks_mut::<K>();
-        for targets in whole {
-            targets.iter_mut().zip(batches.draw(&mut local)).for_each(|(target, index)| place(target, index));
-        }
-        if !rest.is_empty() {
-            rest.iter_mut().zip(batches.draw(&mut local)).for_each(|(target, index)| place(target, index));
-        }
-    });
+    let (mut local, batches) = (rng.clone(), Batches::<K>::below(targets.len()));
+    let (whole, rest) = targets.as_chunks_mut::<K>();
+    for targets in whole {
+        targets.iter_mut().zip(batches.draw(&mut local)).for_each(|(to, index)| place(to, index));
+    }
+    if !rest.is_empty() {
+        rest.iter_mut().zip(batches.draw(&mut local)).for_each(|(to, index)| place(to, index));
+    }
     *rng = local;
+}
+
+#[inline(always)]
+fn fill_by_vectors<S: Simd, T>(
+    simd: S,
+    rng: &mut Generator,
+    targets: &mut [T],
+    place: impl Fn(&mut T, usize),
+) {
+    let mut batches = WideBatches::below(simd, targets.len() as u32, rng);
+    // Drawing ahead keeps the vector units busy while rows load, and passes indices through
+    // memory, which is cheaper than extracting lanes.
+    let mut ahead = [[0; 16]; 4];
+    for indices in &mut ahead {
+        *indices = batches.draw();
+    }
+    let (whole, rest) = targets.as_chunks_mut::<16>();
+    for (step, targets) in whole.iter_mut().enumerate() {
+        for (target, &index) in targets.iter_mut().zip(&ahead[step % 4]) {
+            place(target, index as usize);
+        }
+        ahead[step % 4] = batches.draw();
+    }
+    for (target, &index) in rest.iter_mut().zip(&ahead[whole.len() % 4]) {
+        place(target, index as usize);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+
+    use super::*;
+
+    #[test]
+    fn rejection_leaves_no_bias_and_every_level_agrees() {
+        // Without rejection, indices of 2 modulo 3 would get two words in eight, not one in three.
+        const BOUND: u32 = 3 << 29;
+        let draws = |level: Level| {
+            dispatch!(level, simd => {
+                let mut batches = WideBatches::below(simd, BOUND, &mut Generator::seed_from_u64(1));
+                (0..5_000).flat_map(|_| batches.draw()).collect::<Vec<u32>>()
+            })
+        };
+        let indices = draws(Level::new());
+        let share = indices.iter().filter(|&index| index % 3 == 2).count() as f64 / 80_000.0;
+        assert!((share - 1.0 / 3.0).abs() < 0.006, "{share}");
+        assert!(indices.iter().all(|&index| index < BOUND));
+        assert!(crate::vector::available_levels().into_iter().all(|level| draws(level) == indices));
+    }
 }

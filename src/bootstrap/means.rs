@@ -1,21 +1,18 @@
 //! The source for functions of means: it sums what was drawn and stores nothing.
 
-use rand::Rng;
+use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
 
+use super::counts::{ROWS_AT_ONCE, sum_by_counts};
 use super::design::Design;
-use super::draws::{Batches, with_batch_size};
+use super::draws::Batches;
 use super::scheme::Plan;
 use super::source::{Deletion, Source};
 use crate::Generator;
 use crate::random::{Streams, binomial, multinomial};
 
 /// Two columns side by side, which one vector instruction adds.
-type Pair = [f64; 2];
-
-const BLOCK_BITS: usize = 10;
-/// Pairs that stay in the fastest cache while they are drawn from.
-const BLOCK: usize = 1 << BLOCK_BITS;
+pub(super) type Pair = [f64; 2];
 
 pub(super) struct Means {
     design: Design,
@@ -58,11 +55,11 @@ pub(super) fn unit_scale(values: impl Iterator<Item = f64>) -> f64 {
 }
 
 #[inline(always)]
-fn add(sum: &mut Pair, pair: &Pair) {
+pub(super) fn add(sum: &mut Pair, pair: &Pair) {
     *sum = [sum[0] + pair[0], sum[1] + pair[1]];
 }
 
-fn total(pairs: &[Pair]) -> Pair {
+pub(super) fn total(pairs: &[Pair]) -> Pair {
     let mut lanes = [[0.0; 2]; 4];
     let (whole, rest) = pairs.as_chunks::<4>();
     for four in whole {
@@ -158,57 +155,41 @@ impl Means {
     }
 }
 
-/// Sums `$draws` of `$pairs`, whose indices `$batch` draws `$size` at a time. A macro,
-/// because a closure is not reliably inlined and would force the generator out of registers.
-macro_rules! sum_batches {
-    ($pairs:ident, $draws:expr, $size:expr, $batch:expr) => {{
-        // A sum for each lane keeps the additions independent.
-        let mut lanes = [[0.0; 2]; $size];
-        for _ in 0..$draws / $size {
-            for (lane, index) in lanes.iter_mut().zip($batch) {
-                add(lane, &$pairs[index]);
-            }
-        }
-        let mut sum = [0.0; 2];
-        lanes.iter().for_each(|lane| add(&mut sum, lane));
-        if $draws % $size > 0 {
-            $batch[..$draws % $size].iter().for_each(|&index| add(&mut sum, &$pairs[index]));
-        }
-        sum
-    }};
-}
-
-/// The sum of a resample of `pairs`. Order does not matter to it, so the draws are first shared
-/// among blocks, and each block is then drawn from while it is in cache.
+/// The sum of a resample of `pairs`.
 #[inline(always)]
 fn draw_sum(pairs: &[Pair], rng: &mut Generator) -> Pair {
-    let (blocks, rest) = pairs.as_chunks::<BLOCK>();
-    let (mut sum, mut draws) = ([0.0; 2], pairs.len());
-    for (index, block) in blocks.iter().enumerate() {
-        let own = binomial(draws as u64, BLOCK as f64, (pairs.len() - index * BLOCK) as f64, rng)
-            as usize;
-        add(&mut sum, &draw_from_block(block, own, rng));
-        draws -= own;
+    match pairs.len() {
+        ..=2 => sum_in_batches::<2>(pairs, pairs.len(), rng),
+        3..=181 => sum_in_batches::<8>(pairs, pairs.len(), rng),
+        182..=850 => sum_in_batches::<6>(pairs, pairs.len(), rng),
+        _ => draw_long_sum(pairs, rng),
     }
-    if draws > 0 {
-        let mut local = rng.clone();
-        with_batch_size!(rest.len(), K => {
-            let batches = Batches::<K>::below(rest.len());
-            add(&mut sum, &sum_batches!(rest, draws, K, batches.draw(&mut local)));
-        });
-        *rng = local;
-    }
+}
+
+fn draw_long_sum(pairs: &[Pair], rng: &mut Generator) -> Pair {
+    let (chunks, rest) = pairs.as_chunks::<ROWS_AT_ONCE>();
+    let of_rest = binomial(pairs.len() as u64, rest.len() as f64, pairs.len() as f64, rng) as usize;
+    let of_chunks = pairs.len() - of_rest;
+    let mut sum = dispatch!(Level::new(), simd => sum_by_counts(simd, chunks, of_chunks, rng));
+    add(&mut sum, &sum_in_batches::<8>(rest, of_rest, rng));
     sum
 }
 
-fn draw_from_block(block: &[Pair; BLOCK], draws: usize, rng: &mut Generator) -> Pair {
-    const K: usize = 60 / BLOCK_BITS;
-    // Indices begin four bits up, where they are already offsets in bytes.
-    let fields = |word: u64| -> [usize; K] {
-        std::array::from_fn(|lane| (word >> (4 + lane * BLOCK_BITS)) as usize % BLOCK)
-    };
-    let mut local = rng.clone();
-    let sum = sum_batches!(block, draws, K, fields(local.next_u64()));
+#[inline(always)]
+fn sum_in_batches<const K: usize>(pairs: &[Pair], draws: usize, rng: &mut Generator) -> Pair {
+    // A local generator stays in registers, and a sum for each lane keeps additions independent.
+    let (mut local, mut lanes) = (rng.clone(), [[0.0; 2]; K]);
+    let batches = Batches::<K>::below(pairs.len());
+    for _ in 0..draws / K {
+        for (lane, index) in lanes.iter_mut().zip(batches.draw(&mut local)) {
+            add(lane, &pairs[index]);
+        }
+    }
+    let mut sum = [0.0; 2];
+    lanes.iter().for_each(|lane| add(&mut sum, lane));
+    if !draws.is_multiple_of(K) {
+        batches.draw(&mut local).take(draws % K).for_each(|index| add(&mut sum, &pairs[index]));
+    }
     *rng = local;
     sum
 }

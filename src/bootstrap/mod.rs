@@ -19,6 +19,7 @@
 mod block_length;
 mod built_in;
 mod closures;
+mod counts;
 mod design;
 mod distribution;
 mod draws;
@@ -39,6 +40,7 @@ mod settings;
 mod source;
 #[cfg(feature = "serde")]
 mod stored;
+mod wide;
 
 pub use block_length::{BlockLengths, block_lengths};
 pub use built_in::Statistic;

@@ -51,7 +51,9 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
             // Overwriting in place lets elements that own memory reuse it.
             state.cells.extend_from_slice(&self.cells[state.cells.len()..]);
             let targets = state.cells.as_chunks_mut::<WIDTH>().0;
-            return fill(rng, source.len(), targets, |row, index| row.clone_from(&source[index]));
+            return fill(rng, &mut targets[..source.len()], |row, index| {
+                row.clone_from(&source[index])
+            });
         }
         self.design.draw(rng, &mut state.drawn);
         state.cells.resize(state.drawn.rows.len() * WIDTH, self.cells[0].clone());

@@ -35,7 +35,7 @@ fn assert_uniform(counts: &[f64]) {
 
 #[test]
 fn draws_are_uniform_and_independent_at_every_batch_size() {
-    for len in [2, 3, 16, 64, 100, 181, 256, 1_000, 4_096, 40_000, 1_100_000] {
+    for len in [2, 3, 16, 64, 100, 181, 182, 256, 1_000, 4_096, 40_000, 1_100_000] {
         let rows: Vec<usize> = (0..len).collect();
         let resamples: Vec<Vec<usize>> =
             boot(2 + 300_000 / len).resamples_of(&rows).unwrap().collect();
@@ -44,7 +44,7 @@ fn draws_are_uniform_and_independent_at_every_batch_size() {
         // High and low digits, alone and paired with a neighbour or the next resample's draw.
         for bin in [&(|row: usize| row * bins / len) as &dyn Fn(usize) -> usize, &|row| row % bins]
         {
-            for lag in [1, 2, 7, len] {
+            for lag in [1, 2, 7, 16, len] {
                 let mut pairs = vec![0.0; bins * bins];
                 for first in (0..draws.len() - lag).filter(|first| first / lag % 2 == 0) {
                     pairs[bin(draws[first]) * bins + bin(draws[first + lag])] += 1.0;
@@ -153,6 +153,30 @@ fn large_and_repetitive_samples_keep_the_closures_distribution() {
             max_relative = 1e-9
         );
         assert_same_distribution(result, boot(8_000).run(values, mean));
+    }
+}
+
+#[test]
+fn the_built_in_mean_draws_each_row_binomially_and_n_in_all() {
+    for len in [500, 851, 1_024, 2_047] {
+        // How often each of these stretches is drawn: the ends, and a row from the middle.
+        let stretches = [0..1, len / 2..len / 2 + 1, len - 1..len, len - 40..len, 0..len / 2];
+        let table = Array2::from_shape_fn((len, 7), |(row, column)| match column {
+            5 => f64::from(row >= len / 2),
+            6 => row as f64,
+            _ => f64::from(stretches[column].contains(&row)),
+        });
+        let counts = |means: &[f64]| means.iter().map(|mean| mean * len as f64).collect::<Vec<_>>();
+        let result = boot(20_000).of_means(&table, counts).unwrap();
+        for (count, stretch) in result.components().iter().zip(stretches) {
+            let size = stretch.len() as f64;
+            let spread = (size * (1.0 - size / len as f64)).sqrt();
+            assert!(count.bias().abs() < 4.0 * spread / 20_000f64.sqrt());
+            assert_relative_eq!(count.standard_error(), spread, max_relative = 0.025);
+        }
+        for (front, back) in result[4].replicates().iter().zip(result[5].replicates()) {
+            assert_relative_eq!(front + back, len as f64, max_relative = 1e-12);
+        }
     }
 }
 

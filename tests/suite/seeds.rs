@@ -26,6 +26,13 @@ fn the_rows_of_each_scheme_are_pinned() {
 }
 
 #[test]
+fn the_rows_of_a_long_sample_are_pinned() {
+    let rows: Vec<u32> = (0..1_000).collect();
+    let drawn = boot(2).resamples_of(&rows).unwrap().last().unwrap();
+    assert_eq!([drawn[0], drawn[1], drawn[500], drawn[999]], [458, 82, 713, 577]);
+}
+
+#[test]
 fn built_in_replicates_are_pinned() {
     let (distinct, bits): (Vec<u32>, Vec<bool>) = (0..5_000).map(|row| (row, row % 3 == 0)).unzip();
     let results = [
@@ -37,7 +44,7 @@ fn built_in_replicates_are_pinned() {
     let replicates = results.map(|result| result.unwrap().replicates()[1]);
     assert_relative_eq!(
         replicates[..],
-        [2_515.851_8, 0.33, 2_506.0, 1.192_720_892_332_673e-4][..],
+        [2_470.376, 0.33, 2_506.0, 1.192_720_892_332_673e-4][..],
         max_relative = 1e-12
     );
 }
