@@ -49,12 +49,18 @@ pub(super) enum Output<'a> {
     Posteriors { posteriors: &'a mut [f64], densities: &'a mut [f64] },
 }
 
-/// The narrowest vector that holds all classes, but none wider than the processor's own.
+/// The width of vector that covers all classes soonest, but none wider than the processor's own.
 pub(super) fn lanes_for(level: Level, classes: usize) -> usize {
     fn native<S: Simd>(_: S) -> usize {
         <S::f64s as SimdBase<S>>::LEN
     }
-    classes.next_power_of_two().clamp(2, dispatch!(level, simd => native(simd)).clamp(4, 8))
+    // A block of eight takes about 5/3 as long as one of four.
+    let is_wide_faster = 5 * classes.div_ceil(8) < 3 * classes.div_ceil(4);
+    match classes {
+        ..=2 => 2,
+        _ if is_wide_faster && dispatch!(level, simd => native(simd)) >= 8 => 8,
+        _ => 4,
+    }
 }
 
 impl Job<'_> {
