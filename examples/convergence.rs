@@ -51,6 +51,6 @@ fn main() -> Outcome {
             let line = LineSeries::new(points, colour.stroke_width(3));
             chart.draw_series(line)?.label(label).legend(plotting::stroke(colour));
         }
-        plotting::legend(&mut chart, SeriesLabelPosition::LowerMiddle)
+        plotting::legend(&mut chart, SeriesLabelPosition::Coordinate(270, 160))
     })
 }

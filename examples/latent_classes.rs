@@ -59,7 +59,7 @@ fn main() -> Outcome {
 fn draw_profiles(params: &BernoulliParams, ends: &Bounds<MixtureFigures<Bernoulli>>) -> Outcome {
     let title = "Three classes of slides, with 95% bootstrap intervals";
     plotting::picture("profiles.svg", title, |chart| {
-        let mut chart = chart.build_cartesian_2d(-0.5..7.99, -0.03..1.03)?;
+        let mut chart = chart.build_cartesian_2d(-0.5..8.6, -0.03..1.03)?;
         chart
             .configure_mesh()
             .disable_x_mesh()

@@ -1,4 +1,52 @@
-//! x
+//! Maximum likelihood by accelerated EM, latent class analysis, and the bootstrap.
+//!
+//! | To | Start at |
+//! |---|---|
+//! | Fit a model of your own | [`EmModel`], [`Em`], and [the guide](guide::own_model) |
+//! | Find latent classes in a table | [`models::Mixture`], and [the guide](guide::latent_classes) |
+//! | Put an interval on any statistic | [`bootstrap::Bootstrap`], and [the guide](guide::bootstrap) |
+//! | Port a script from R or Python | [The table of calls](guide::from_r_or_python) |
+//!
+//! ```
+//! use emboot::bootstrap::Bootstrap;
+//! use emboot::{Em, models::BinomialMixture};
+//!
+//! // The boys among twelve children, in 6,115 Saxon families, as a mixture of two binomials.
+//! let families = [3, 24, 104, 286, 670, 1033, 1343, 1112, 829, 478, 181, 45, 7];
+//! let fit = Em::new().fit(BinomialMixture::from_counts(0..=12, [12; 13], families, 2)?)?;
+//! assert!((fit.params().weights()[0] - 0.7200).abs() < 1e-4);
+//! assert!((fit.standard_errors()?.weights()[0] - 0.1072).abs() < 1e-4);
+//!
+//! let days = [94, 197, 16, 38, 99, 141, 23];
+//! let interval = Bootstrap::new().seed(7).median(&days)?.confidence_interval(0.95)?;
+//! assert!(interval.contains(94.0));
+//! # Ok::<(), emboot::Error>(())
+//! ```
+//!
+//! Fits and bootstrap results own their data, and print as reports. Bad input gives an [`Error`]
+//! that names the place and the value, and sizes past the [`limits`] are refused at once. The one
+//! NaN that a result can hold is the standard error or interval of an estimate on a boundary.
+//!
+//! # Features
+//!
+//! Neither changes a result.
+//!
+//! - `rayon` (default) spreads starts, replicates and large tables over rayon's current pool.
+//!   Small jobs stay on the calling thread.
+//! - `serde` stores mixture parameters and bootstrap results. They carry a format version, and are
+//!   validated on loading.
+//!
+//! # What a seed guarantees
+//!
+//! - **Threads.** The same bits on any number of threads, with or without `rayon`.
+//! - **Processors.** The same draws on every little-endian processor, whatever its vector
+//!   instructions, except that those which pass through `exp` or `ln` (stationary blocks, Bayesian
+//!   weights, built-in statistics and simulation) depend on the last bit of the platform's maths
+//!   library. A mixture's sums follow the vector width, so its fits agree to the stop rule's
+//!   tolerance and not bit for bit.
+//! - **Versions.** Tests pin the seeded streams. A release that changes one raises the minor
+//!   version and says so in the changelog. Keep your `Cargo.lock`, since binomial, beta and
+//!   exponential draws come from `rand_distr`.
 
 pub mod bootstrap;
 mod em;
@@ -12,6 +60,23 @@ mod random;
 mod special;
 mod text;
 mod vector;
+
+/// The manual's pages, which are also in `docs/`.
+#[cfg(doc)]
+pub mod guide {
+    #[doc = include_str!("../docs/own-model.md")]
+    pub mod own_model {}
+    #[doc = include_str!("../docs/latent-classes.md")]
+    pub mod latent_classes {}
+    #[doc = include_str!("../docs/bootstrap.md")]
+    pub mod bootstrap {}
+    #[doc = include_str!("../docs/from-r-or-python.md")]
+    pub mod from_r_or_python {}
+}
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+mod readme {}
 
 pub use em::{
     Bounds, Derived, Direction, Em, EmModel, Fit, Identifiability, Information, Optimum, Params,
