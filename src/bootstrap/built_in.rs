@@ -123,8 +123,8 @@ impl Bootstrap {
     /// Bootstraps a smooth function of the means of a sample's columns.
     ///
     /// Like all built-ins it takes floats, integers and `bool`, and has the distribution that
-    /// [`run`](Self::run) would give, though not the same draws. Its jackknife leaves out every row,
-    /// in linear time.
+    /// [`run`](Self::run) would give, though not the same draws. Its jackknife leaves out every
+    /// row, in linear time.
     ///
     /// ```
     /// use emboot::{bootstrap::Bootstrap, ndarray::array};

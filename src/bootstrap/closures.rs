@@ -27,7 +27,8 @@ impl Bootstrap {
     ///
     /// # Errors
     /// Fewer than two rows or resamples; a scheme that does not fit the sample; a statistic that
-    /// fails or is not finite, on the data or on a resample; a size past the [`limits`](crate::limits).
+    /// fails or is not finite, on the data or on a resample; a size past the
+    /// [`limits`](crate::limits).
     pub fn run<S: Sample + ?Sized, O: Output>(
         &self,
         sample: &S,
@@ -126,7 +127,8 @@ impl Bootstrap {
     }
 
     /// Rubin's Bayesian bootstrap: the statistic gets the sample as it is, and a Dirichlet weight
-    /// for each row. Weights sum to one. A cluster's rows get equal ones, and strata keep their share.
+    /// for each row. Weights sum to one. A cluster's rows get equal ones, and strata keep their
+    /// share.
     ///
     /// ```
     /// use emboot::bootstrap::Bootstrap;

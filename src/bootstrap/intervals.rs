@@ -21,11 +21,12 @@ pub enum Method {
     Normal,
     /// Q(Φ(2 z₀ + z)), where Φ(z₀) is the share of replicates below t. Ties count as half.
     BiasCorrected,
-    /// Q(Φ(z₀ + (z₀ + z) / (1 - a (z₀ + z)))), with the [acceleration](Distribution::acceleration) a.
+    /// Q(Φ(z₀ + (z₀ + z) / (1 - a (z₀ + z)))), with the [acceleration](Distribution::acceleration)
+    /// a.
     Bca,
     /// BCa with z replaced by √(n / (n - 1)) times the t quantile on n - 1 degrees of freedom, as
-    /// Hesterberg proposed, which mends the narrowness of small samples. n counts independent units;
-    /// several samples or strata combine as in Welch's test.
+    /// Hesterberg proposed, which mends the narrowness of small samples. n counts independent
+    /// units; several samples or strata combine as in Welch's test.
     ExpandedBca,
     /// t - s R(1 - α), where s is the statistic's own standard error and R the quantile function of
     /// (replicate - t) over each replicate's own. It needs a [`Studentized`](super::Studentized)

@@ -1,4 +1,5 @@
-//! Eight random streams side by side in vector lanes, for samples long enough to repay seeding them.
+//! Eight random streams side by side in vector lanes, for samples long enough to repay seeding
+//! them.
 
 use fearless_simd::{prelude::*, u64x8};
 use rand::Rng;

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 /// Printing it gives a report. That includes standard errors and the check of identifiability if
 /// they have been asked for already, or are quick to compute: up to 20 free parameters and
 /// 1e7 observations times parameters squared for numerical derivatives, and up to 300 and
-/// [`EmModel::information_cost`] 2e9 for exact ones. Long tables are cut unless printed with `{:#}`.
+/// [`EmModel::information_cost`] 2e9 for exact ones. Long tables are cut unless printed with
+/// `{:#}`.
 #[derive(Clone, Debug)]
 pub struct Fit<M: EmModel, P = <M as EmModel>::Params> {
     pub(super) model: M,

@@ -99,8 +99,8 @@ impl<M: EmModel> Fit<M> {
     /// than the default, all inference is made at the maximum that it was approaching.
     ///
     /// # Errors
-    /// The model declares no [`Space`](crate::Space); the fit has not converged, is not identified, or has more
-    /// than [`limits::MATRIX_SIDE`] free parameters.
+    /// The model declares no [`Space`](crate::Space); the fit has not converged, is not identified,
+    /// or has more than [`limits::MATRIX_SIDE`] free parameters.
     pub fn standard_errors(&self) -> Result<<M::Params as Params>::Shaped> {
         self.arranged(|quantity| quantity.standard_error)
     }

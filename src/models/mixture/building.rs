@@ -63,7 +63,8 @@ impl<F: TableFamily> Mixture<F> {
     /// Fractions can be fitted but not resampled.
     ///
     /// # Errors
-    /// Counts that are negative, not finite, all zero or not one a row, and as for [`new`](Self::new).
+    /// Counts that are negative, not finite, all zero or not one a row, and as for
+    /// [`new`](Self::new).
     pub fn from_counts<T: Cell>(
         patterns: &ArrayRef2<T>,
         counts: impl IntoIterator<Item: Number>,
@@ -118,8 +119,8 @@ impl Mixture<Binomial> {
     /// ```
     ///
     /// # Errors
-    /// No rows or no trials, lengths that differ, a value that is not a whole number, more successes
-    /// than trials, zero classes, or a size past the [`limits`](crate::limits).
+    /// No rows or no trials, lengths that differ, a value that is not a whole number, more
+    /// successes than trials, zero classes, or a size past the [`limits`](crate::limits).
     pub fn new(
         successes: impl IntoIterator<Item: Cell>,
         trials: impl IntoIterator<Item: Cell>,

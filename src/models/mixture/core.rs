@@ -246,7 +246,8 @@ impl Core {
     }
 
     fn scatter_margins(&self, rng: &mut Generator, probabilities: &mut Vec<f64>) {
-        // Noise adds up over items. Left alone on a wide table, it would hand every row to one class.
+        // Noise adds up over items. Left alone on a wide table, it would hand every row to one
+        // class.
         let noise = (30.0 / self.table.items.len() as f64).sqrt().min(1.0);
         for item in self.table.items.ranges() {
             let seen = &self.margins[item];

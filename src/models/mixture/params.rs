@@ -90,7 +90,8 @@ impl MixtureFigures<Binomial> {
 }
 
 impl MixtureFigures<Categorical> {
-    /// For each item, a table of classes by categories, whose columns follow [`codes`](Self::codes).
+    /// For each item, a table of classes by categories, whose columns follow
+    /// [`codes`](Self::codes).
     pub fn probabilities(&self) -> Vec<ArrayView2<'_, f64>> {
         self.inner
             .items

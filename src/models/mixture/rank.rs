@@ -2,7 +2,8 @@
 //!
 //! Cell probabilities are polynomials in the parameters, so the rank of their Jacobian can be found
 //! exactly, with no threshold, at a random point modulo a prime. Each row of the Jacobian used here
-//! is the gradient of a random mix of all cells, Σₖ wₖ Πⱼ (rⱼ · pₖⱼ), which needs no table of cells.
+//! is the gradient of a random mix of all cells, Σₖ wₖ Πⱼ (rⱼ · pₖⱼ), which needs no table of
+//! cells.
 
 use rand::RngExt;
 

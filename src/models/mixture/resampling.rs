@@ -111,7 +111,8 @@ impl<F: Family> Fit<Mixture<F>> {
     ///
     /// Each replicate draws new answers from this fit, keeping every subject's covariates, trials
     /// and skipped items, and fits both models from many starts as `em` directs. That is costly:
-    /// give `boot` 99 or 199 resamples, and an observer. Failed replicates are left out and counted.
+    /// give `boot` 99 or 199 resamples, and an observer. Failed replicates are left out and
+    /// counted.
     ///
     /// ```
     /// use emboot::{Em, bootstrap::Bootstrap, models::BinomialMixture};

@@ -79,7 +79,8 @@ pub(super) fn score<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
             for (score, ((&a, &b), &c)) in scores.iter_mut().zip(a.iter().zip(b).zip(c)) {
                 let mut joint = V::load_array_ref(simd, score);
                 for (table, code) in tables[..SIZE].iter().zip([a, b, c]) {
-                    joint = join::<S, V, W, LOG>(joint, V::load_array_ref(simd, &table[usize::from(code)]));
+                    let term = V::load_array_ref(simd, &table[usize::from(code)]);
+                    joint = join::<S, V, W, LOG>(joint, term);
                 }
                 *score = joint.to_array();
             }

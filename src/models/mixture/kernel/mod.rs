@@ -82,15 +82,9 @@ impl Job<'_> {
         output: &mut Output<'_>,
     ) -> Option<f64> {
         match self.lanes {
-            2 => {
-                dispatch!(self.level, simd => sweep::<_, f64x2<_>, 2, LOG>(simd, self, scratch, output))
-            }
-            4 => {
-                dispatch!(self.level, simd => sweep::<_, f64x4<_>, 4, LOG>(simd, self, scratch, output))
-            }
-            _ => {
-                dispatch!(self.level, simd => sweep::<_, f64x8<_>, 8, LOG>(simd, self, scratch, output))
-            }
+            2 => dispatch!(self.level, s => sweep::<_, f64x2<_>, 2, LOG>(s, self, scratch, output)),
+            4 => dispatch!(self.level, s => sweep::<_, f64x4<_>, 4, LOG>(s, self, scratch, output)),
+            _ => dispatch!(self.level, s => sweep::<_, f64x8<_>, 8, LOG>(s, self, scratch, output)),
         }
     }
 }
@@ -172,30 +166,18 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
                         sums,
                     );
                     add_lanes(membership, 0, width, sizes);
-                    for (index, column) in
-                        table.covariates.iter().flat_map(|all| &all.columns).enumerate().skip(1)
-                    {
-                        let mut sum = V::splat(simd, 0.0);
-                        for ((score, factor), z) in
-                            scores.iter().zip(&*factors).zip(&column[tile.clone()])
-                        {
-                            sum += V::load_array_ref(simd, score) * *factor * *z;
-                        }
-                        add_lanes(membership, index, width, sum.to_array());
+                    let columns = table.covariates.iter().flat_map(|all| &all.columns);
+                    for (index, column) in columns.enumerate().skip(1) {
+                        let sums =
+                            weighted_sum::<S, V, W>(simd, scores, factors, &column[tile.clone()]);
+                        add_lanes(membership, index, width, sums);
                     }
                 }
             }
             Output::Posteriors { posteriors, densities: all_densities } => {
                 let done = first - job.patterns.start;
                 all_densities[done..][..rows].copy_from_slice(densities);
-                for (row, posterior) in
-                    posteriors[done * classes..].chunks_exact_mut(classes).take(rows).enumerate()
-                {
-                    for (class, share) in posterior.iter_mut().enumerate() {
-                        *share =
-                            (scores[class / W * rows + row][class % W] * factors[row]).min(1.0);
-                    }
-                }
+                write_posteriors(scores, factors, &mut posteriors[done * classes..], classes);
             }
         }
     }
@@ -215,6 +197,38 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
         }
     }
     Some(log_likelihood)
+}
+
+/// Each class's expected total of one covariate.
+#[inline(always)]
+fn weighted_sum<S: Simd, V: Lanes<S, W>, const W: usize>(
+    simd: S,
+    scores: &[[f64; W]],
+    factors: &[f64],
+    covariate: &[f64],
+) -> [f64; W] {
+    let mut sum = V::splat(simd, 0.0);
+    for ((score, factor), value) in scores.iter().zip(factors).zip(covariate) {
+        sum += V::load_array_ref(simd, score) * *factor * *value;
+    }
+    sum.to_array()
+}
+
+/// Turns scores, which lie block by block, into a row of posteriors for each pattern.
+#[inline(always)]
+fn write_posteriors<const W: usize>(
+    scores: &[[f64; W]],
+    factors: &[f64],
+    posteriors: &mut [f64],
+    classes: usize,
+) {
+    let rows = factors.len();
+    for (row, (posterior, factor)) in posteriors.chunks_exact_mut(classes).zip(factors).enumerate()
+    {
+        for (class, share) in posterior.iter_mut().enumerate() {
+            *share = (scores[class / W * rows + row][class % W] * factor).min(1.0);
+        }
+    }
 }
 
 /// Adds each lane to one column of a matrix with a row for each class.
