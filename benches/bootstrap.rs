@@ -117,7 +117,8 @@ fn samples_and_statistics(criterion: &mut Criterion) {
     for (name, scheme) in schemes {
         let boot = boot.clone().scheme(scheme);
         time(&format!("{name}, closure"), &|| boot.run(&x, mean).unwrap().bias());
-        time(&format!("{name}, built-in"), &|| boot.mean(&x).unwrap().bias());
+        time(&format!("{name}, mean"), &|| boot.mean(&x).unwrap().bias());
+        time(&format!("{name}, median"), &|| boot.median(&x).unwrap().bias());
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::text::exact;
+
 /// The result of any fallible call in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -15,11 +17,11 @@ pub enum Error {
     Empty { what: &'static str },
 
     /// A setting or a datum is outside its range.
-    #[error("{place} is {value:?}, but must be {expected}")]
+    #[error("{place} is {}, but must be {expected}", exact(*.value))]
     InvalidValue { place: String, value: f64, expected: String },
 
     /// A cell of a table is not an answer that the model knows.
-    #[error("row {row}, item {item} holds {value:?}: {problem}")]
+    #[error("row {row}, item {item} holds {}: {problem}", exact(*.value))]
     InvalidCell { row: usize, item: usize, value: f64, problem: &'static str },
 
     /// Two things that must agree in size do not.
@@ -81,7 +83,7 @@ pub enum Error {
     #[error("{0}")]
     NotIdentified(crate::Identifiability),
 
-    /// [`check_model`](crate::check_model) found a mistake.
+    /// [`check_model`](crate::check_model), or numerical inference, found a mistake in a model.
     #[error("the model is faulty: {problem}")]
     FaultyModel { problem: String },
 

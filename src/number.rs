@@ -5,7 +5,8 @@ use num_traits::AsPrimitive;
 /// A `bool`, an integer or a float, or a reference to one.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a number",
-    note = "use `bool`, an integer or a float, or implement `emboot::Number` for your type"
+    note = "use `bool`, an integer or a float, or implement `emboot::Number` for your type",
+    note = "a statistic returns several numbers as an array or a `Vec`, not as a tuple"
 )]
 pub trait Number {
     /// The value as a float; `true` is 1.

@@ -3,7 +3,7 @@
 //! They have the distribution that a closure would give, but not the same draws.
 
 use super::means::{Means, Sums, unit_scale};
-use super::quantile::{Quantiles, quantile_by_selection};
+use super::quantile::{Quantiles, quantile_of_sorted};
 use super::rows::Rows;
 use super::source::{Source, Two};
 use super::{Bootstrap, Distribution, Output, Sample, Scheme, Studentized};
@@ -68,8 +68,9 @@ impl Frame {
     fn for_spreads(rows: &Rows<'_, f64>, column: usize) -> Self {
         let stride = rows.width * rows.design.rows.div_ceil(101);
         let mut some: Vec<f64> = rows.cells[column..].iter().step_by(stride).copied().collect();
+        some.sort_unstable_by(f64::total_cmp);
         let scale = Self::for_means(rows, column).scale;
-        Self { scale, origin: quantile_by_selection(&mut some, 0.5) / scale }
+        Self { scale, origin: quantile_of_sorted(&some, 0.5) / scale }
     }
 
     #[inline]

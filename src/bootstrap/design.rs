@@ -32,7 +32,7 @@ impl Design {
         let most = design.strata().map(|stratum| stratum.len()).max().unwrap_or(0);
         require(
             most > 1,
-            "the number of rows or clusters to draw among",
+            "the number of rows or clusters to draw among, in the sample or its largest stratum,",
             most as f64,
             "at least 2",
         )?;
@@ -78,20 +78,25 @@ impl Design {
         grouped.iter().copied().chain(self.groups().is_none().then_some(unit))
     }
 
+    /// How many rows there are when each unit occurs `counts` times.
+    pub(super) fn rows_in(&self, counts: &[u32]) -> usize {
+        let counts = counts.iter().map(|&count| count as usize);
+        match self.groups().filter(|groups| groups.is_clustered()) {
+            Some(groups) => counts
+                .zip(groups.units.windows(2))
+                .map(|(count, ends)| count * (ends[1] - ends[0]))
+                .sum(),
+            None => counts.sum(),
+        }
+    }
+
     /// Draws one resample's rows.
     pub(super) fn draw(&self, rng: &mut Generator, drawn: &mut Drawn) {
         let Drawn { rows, units } = drawn;
         match &self.plan {
-            Plan::Independent => {
-                rows.resize(self.rows, 0);
-                fill(rng, rows, |row, index| *row = index as u32);
-            }
+            Plan::Independent => self.draw_units(rng, rows),
             Plan::Grouped(groups) => {
-                units.resize(self.units(), 0);
-                for stratum in self.strata() {
-                    let first = stratum.start;
-                    fill(rng, &mut units[stratum], |unit, index| *unit = (first + index) as u32);
-                }
+                self.draw_units(rng, units);
                 if groups.is_clustered() {
                     rows.clear();
                     for &unit in &*units {
@@ -109,6 +114,25 @@ impl Design {
                 self.draw_blocks(rng, |block| rows.extend(block.start as u32..block.end as u32));
             }
         }
+    }
+
+    fn draw_units(&self, rng: &mut Generator, units: &mut Vec<u32>) {
+        units.resize(self.units(), 0);
+        for stratum in self.strata() {
+            let first = stratum.start;
+            fill(rng, &mut units[stratum], move |unit, index| *unit = (first + index) as u32);
+        }
+    }
+
+    /// Draws how often each unit occurs in one resample.
+    pub(super) fn draw_counts(&self, rng: &mut Generator, drawn: &mut Drawn, counts: &mut [u32]) {
+        counts.fill(0);
+        if let Plan::Blocks(..) = self.plan {
+            return self
+                .draw_blocks(rng, |block| counts[block].iter_mut().for_each(|count| *count += 1));
+        }
+        self.draw_units(rng, &mut drawn.units);
+        drawn.units.iter().for_each(|&unit| counts[unit as usize] += 1);
     }
 
     /// Tells `take` the stretches of rows that make up one resample of blocks.

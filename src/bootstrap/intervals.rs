@@ -86,7 +86,8 @@ pub struct Interval {
     pub is_degenerate: bool,
     /// No replicate lies on one side of the estimate, as for a minimum. The bootstrap fails there.
     pub is_at_edge: bool,
-    /// Fewer than ten replicates lie beyond an end. More resamples would steady it.
+    /// Fewer than ten replicates lie beyond an end. More resamples would steady it, unless the
+    /// sample is so small that the end is the most extreme value that a resample can give.
     pub has_few_replicates: bool,
     /// The statistic is a built-in quantile with fewer than five observations beyond it.
     pub has_thin_tail: bool,
@@ -149,7 +150,8 @@ impl Distribution {
     }
 
     /// The smallest α at which this method's interval of level 1 - α leaves out `null`. It is never
-    /// below 1 / (B + 1) for each side tested.
+    /// below 1 / (B + 1) for each side tested. It shares that interval's weaknesses, so read the
+    /// interval's flags: constant data, for one, reject every other value.
     ///
     /// # Errors
     /// `null` is not finite, or the method is refused as in [`interval`](Self::interval).

@@ -2,11 +2,11 @@
 
 use rand_distr::{Beta, Distribution};
 
-use super::design::Design;
-use super::rows::{Resample, Rows};
+use super::design::{Design, Drawn};
+use super::rows::Rows;
 use super::scheme::Plan;
 use super::source::{Deletion, Source};
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::random::Streams;
 
 /// The order statistic at or below a quantile, and how far the quantile lies towards the next.
@@ -27,16 +27,6 @@ pub(super) fn quantile_of_sorted(sorted: &[f64], probability: f64) -> f64 {
     quantile(sorted.len(), probability, |rank| sorted[rank])
 }
 
-pub(super) fn quantile_by_selection(values: &mut [f64], probability: f64) -> f64 {
-    // The second selection needs only what the first left above its rank.
-    let mut settled = 0;
-    quantile(values.len(), probability, |rank| {
-        let value = *values[settled..].select_nth_unstable_by(rank - settled, f64::total_cmp).1;
-        settled = rank + 1;
-        value
-    })
-}
-
 pub(super) fn require_probability(probability: f64) -> Result<()> {
     require(
         (0.0..=1.0).contains(&probability),
@@ -47,90 +37,130 @@ pub(super) fn require_probability(probability: f64) -> Result<()> {
 }
 
 pub(super) struct Quantiles {
-    rows: Rows<'static, f64>,
+    design: Design,
+    sorted: Vec<f64>,
     probability: f64,
-    /// For independent rows, which are then sorted: where among n uniform numbers the order
-    /// statistic falls, and what share of the way to one the next lies beyond it.
-    shortcut: Option<[Beta<f64>; 2]>,
+    route: Route,
+}
+
+enum Route {
+    /// For independent rows: where among n uniform numbers the order statistic falls, and what
+    /// share of the way to one the next lies beyond it.
+    Ranks([Beta<f64>; 2]),
+    /// For any scheme: the unit of each sorted value, which occurs as often as its unit was drawn.
+    Counts(Vec<u32>),
 }
 
 impl Quantiles {
-    pub(super) fn new(mut rows: Rows<'static, f64>, probability: f64) -> Result<Self> {
+    pub(super) fn new(Rows { cells, design, .. }: Rows<'_, f64>, probability: f64) -> Result<Self> {
         require_probability(probability)?;
-        let mut shortcut = None;
-        if rows.design.plan == Plan::Independent {
-            rows.cells.to_mut().sort_unstable_by(f64::total_cmp);
-            let (n, k) =
-                (rows.cells.len() as f64, position(rows.cells.len(), probability).0 as f64 + 1.0);
-            let (order, gap) = (Beta::new(k, n - k + 1.0), Beta::new(1.0, (n - k).max(1.0)));
-            shortcut = order.ok().zip(gap.ok()).map(<[_; 2]>::from);
-        }
-        Ok(Self { rows, probability, shortcut })
+        let mut sorted = cells.into_owned();
+        let route = if design.plan == Plan::Independent {
+            sorted.sort_unstable_by(f64::total_cmp);
+            let (n, k) = (sorted.len() as f64, position(sorted.len(), probability).0 as f64 + 1.0);
+            let beta = |a, b| Beta::new(a, b).map_err(Error::custom);
+            Route::Ranks([beta(k, n - k + 1.0)?, beta(1.0, (n - k).max(1.0))?])
+        } else {
+            let of_unit = |unit| design.rows_of(unit).map(move |row| (row, unit as u32));
+            let rows = (0..design.units()).flat_map(of_unit);
+            let mut pairs: Vec<_> = rows.map(|(row, unit)| (sorted[row], unit)).collect();
+            pairs.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            let units;
+            (sorted, units) = pairs.into_iter().unzip();
+            Route::Counts(units)
+        };
+        Ok(Self { design, sorted, probability, route })
+    }
+
+    /// The quantile when each unit occurs `counts` times.
+    fn weighted(&self, units: &[u32], counts: &[u32]) -> f64 {
+        /// Values passed in one stride, which spares a test for each.
+        const STRIDE: usize = 32;
+        let total =
+            |units: &[u32]| units.iter().map(|&unit| counts[unit as usize] as usize).sum::<usize>();
+        let (mut place, mut passed) = (0, 0);
+        quantile(self.design.rows_in(counts), self.probability, |rank| {
+            for stride in [STRIDE, 1] {
+                for next in units[place..].chunks_exact(stride).map(total) {
+                    if passed + next > rank {
+                        break;
+                    }
+                    (place, passed) = (place + stride, passed + next);
+                }
+            }
+            self.sorted[place]
+        })
     }
 
     /// Whether fewer than five observations lie beyond the quantile.
     pub(super) fn has_thin_tail(&self) -> bool {
-        self.rows.design.rows as f64 * self.probability.min(1.0 - self.probability) < 5.0 - 1e-9
+        self.design.rows as f64 * self.probability.min(1.0 - self.probability) < 5.0 - 1e-9
     }
 }
 
 pub(super) struct QuantileState {
     pub(super) value: f64,
-    original: Option<f64>,
-    resample: Resample<f64>,
+    counts: Vec<u32>,
+    drawn: Drawn,
 }
 
 impl Source for Quantiles {
     type State = QuantileState;
 
     fn samples(&self) -> Vec<(&Design, Deletion)> {
-        if self.shortcut.is_none() {
-            return self.rows.samples();
+        if let Route::Counts(_) = self.route {
+            return vec![(&self.design, Deletion::Costly)];
         }
         // What matters is only whether the missing row lies below, between or above the two used.
-        let len = self.rows.cells.len();
+        let len = self.sorted.len();
         let rank = position(len - 1, self.probability).0;
         let kinds = [(rank, rank + 1), (rank + 1, 1), (len - 1, len - rank - 2)];
         let standing = kinds
             .into_iter()
             .filter(|kind| kind.1 > 0)
             .map(|(unit, count)| (unit as u32, count as f64));
-        vec![(&self.rows.design, Deletion::Standing(standing.collect()))]
+        vec![(&self.design, Deletion::Standing(standing.collect()))]
     }
 
     fn state(&self) -> QuantileState {
-        QuantileState { value: 0.0, original: None, resample: self.rows.state() }
+        let units = if let Route::Counts(_) = self.route { self.design.units() } else { 0 };
+        QuantileState { value: 0.0, counts: vec![0; units], drawn: Drawn::default() }
     }
 
     fn whole(&self, state: &mut QuantileState) {
-        state.value = *state.original.get_or_insert_with(|| match self.shortcut {
-            Some(_) => quantile_of_sorted(&self.rows.cells, self.probability),
-            None => quantile_by_selection(&mut self.rows.cells.to_vec(), self.probability),
-        });
+        state.value = quantile_of_sorted(&self.sorted, self.probability);
     }
 
     fn draw(&self, streams: &[Streams], replicate: usize, state: &mut QuantileState) {
-        let Some(shortcut) = &self.shortcut else {
-            self.rows.draw(streams, replicate, &mut state.resample);
-            state.value = quantile_by_selection(&mut state.resample.cells, self.probability);
-            return;
+        let (sorted, rng) = (&self.sorted, &mut streams[0].get(replicate));
+        state.value = match &self.route {
+            // A resample's order statistic is the sorted sample read at a uniform order statistic.
+            Route::Ranks(steps) => {
+                let (mut uniform, mut steps) = (0.0, steps.iter());
+                quantile(sorted.len(), self.probability, |_| {
+                    uniform += (1.0 - uniform) * steps.next().map_or(0.0, |step| step.sample(rng));
+                    sorted[((sorted.len() as f64 * uniform) as usize).min(sorted.len() - 1)]
+                })
+            }
+            Route::Counts(units) => {
+                self.design.draw_counts(rng, &mut state.drawn, &mut state.counts);
+                self.weighted(units, &state.counts)
+            }
         };
-        // A resample's order statistic is the sorted sample read at a uniform order statistic.
-        let (sorted, mut rng) = (&self.rows.cells, streams[0].get(replicate));
-        let (mut uniform, mut steps) = (0.0, shortcut.iter());
-        state.value = quantile(sorted.len(), self.probability, |_| {
-            uniform += (1.0 - uniform) * steps.next().map_or(0.0, |step| step.sample(&mut rng));
-            sorted[((sorted.len() as f64 * uniform) as usize).min(sorted.len() - 1)]
-        });
     }
 
-    fn without(&self, sample: usize, units: &[u32], state: &mut QuantileState) {
-        state.value = if let (Some(_), &[missing]) = (&self.shortcut, units) {
-            let nth = |rank: usize| self.rows.cells[rank + usize::from(rank >= missing as usize)];
-            quantile(self.rows.cells.len() - 1, self.probability, nth)
-        } else {
-            self.rows.without(sample, units, &mut state.resample);
-            quantile_by_selection(&mut state.resample.cells, self.probability)
+    fn without(&self, _sample: usize, missing: &[u32], state: &mut QuantileState) {
+        state.value = match &self.route {
+            // One row is missing, counted in sorted order.
+            Route::Ranks(_) => {
+                let nth = |rank| self.sorted[rank + usize::from(rank >= missing[0] as usize)];
+                quantile(self.sorted.len() - 1, self.probability, nth)
+            }
+            Route::Counts(units) => {
+                state.counts.fill(1);
+                missing.iter().for_each(|&unit| state.counts[unit as usize] = 0);
+                self.weighted(units, &state.counts)
+            }
         };
     }
 }

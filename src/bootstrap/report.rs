@@ -10,7 +10,10 @@ impl Interval {
     fn ends(&self) -> String {
         let finite = [self.upper - self.lower, 50.0 * (self.lower_error + self.upper_error)];
         let spread = finite.into_iter().find(|spread| spread.is_finite()).unwrap_or(0.0);
-        format!("{} to {}", figure_beside(self.lower, spread), figure_beside(self.upper, spread))
+        // An end far smaller than the other keeps digits of its own.
+        let text =
+            |end: f64, error: f64| figure_beside(end, spread.min(100.0 * end.abs().max(error)));
+        format!("{} to {}", text(self.lower, self.lower_error), text(self.upper, self.upper_error))
     }
 
     fn cautions(&self) -> impl Iterator<Item = &'static str> + use<> {

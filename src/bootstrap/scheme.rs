@@ -10,6 +10,9 @@ use crate::error::{Result, require_size};
 
 /// How the rows of a resample are drawn. It works with every sample and every statistic.
 ///
+/// Labels are anything hashable; map floats by `f64::to_bits`. Two samples with labels of their own
+/// take [`Bootstrap::schemes`](super::Bootstrap::schemes).
+///
 /// ```
 /// use emboot::bootstrap::{Bootstrap, Scheme};
 ///

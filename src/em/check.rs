@@ -1,9 +1,10 @@
 //! A test bench for model authors.
 
 use super::curvature::Tangent;
+use super::identifiability::{NUMERICAL_CUT, analyse};
 use super::params::{name_of, numbers_of};
 use super::summit::Summit;
-use super::{Em, EmModel, Space};
+use super::{Em, EmModel, Information, Space};
 use crate::error::{Error, Result, require_at_most};
 use crate::limits;
 
@@ -20,7 +21,7 @@ use crate::limits;
 /// # Errors
 /// - [`Error::LikelihoodDecreased`]: the M-step lowers the likelihood.
 /// - [`Error::OutsideSpace`] or [`Error::ShapeMismatch`]: the space disagrees with the M-step.
-/// - [`Error::FaultyModel`]: EM settles where the likelihood is not stationary, or an optional
+/// - [`Error::FaultyModel`]: EM settles where the likelihood has no maximum, or an optional
 ///   method disagrees with the three required ones.
 /// - Any other error of [`Em::fit_from`].
 pub fn check_model<M: EmModel>(model: &M, start: M::Params) -> Result<()> {
@@ -40,43 +41,40 @@ pub fn check_model<M: EmModel>(model: &M, start: M::Params) -> Result<()> {
     let space = model.space().unwrap_or_else(|| Space::new().real(numbers_of(&run.params).len()));
     require_at_most("the number of free parameters", space.free_parameters(), limits::MATRIX_SIDE)?;
     let summit = Summit::new(run.params, space, &run.on_boundary.unwrap_or_default());
-    let tangent = summit.tangent(model);
-    check_stationary(&tangent, &summit.params)?;
-    check_derivatives(model, &tangent, &summit.params)
+    let summit = summit.with_ranges_judged(model);
+    check_derivatives(model, &summit.tangent(model), &summit.params)
 }
 
 fn faulty(problem: String) -> Result<()> {
     Err(Error::FaultyModel { problem })
 }
 
-fn check_stationary<M: EmModel>(tangent: &Tangent<'_, M>, params: &M::Params) -> Result<()> {
-    let noise = 1e-11 * (1.0 + tangent.objective().abs());
-    for (direction, probe) in tangent.directions.iter().zip(tangent.probes()) {
-        // At a maximum the sides differ only by the cubic term, a small part of the quadratic.
-        if probe.tilt.abs() > 0.2 * probe.drop.abs() + noise {
-            return faulty(format!(
-                "EM settles where the log-likelihood still has slope {:.3e} in {}; the M-step does \
-                 not maximise it, or keeps a constraint that the space does not declare",
-                probe.tilt / probe.step,
-                name_of(params, direction.rises),
-            ));
-        }
-    }
-    Ok(())
-}
-
-/// Compares the model's own information, and the one from its score, with its likelihood.
+/// Checks that the likelihood has a maximum here, and the curvature that the model claims for it.
 fn check_derivatives<M: EmModel>(
     model: &M,
     tangent: &Tangent<'_, M>,
     params: &M::Params,
 ) -> Result<()> {
+    let probes = tangent.probes();
+    tangent.require_stationary(&probes, 1e-11)?;
+    let (measured, error) = tangent.numerical_information(&probes, false)?;
+    let floors = vec![0.0; probes.len()];
+    if analyse(&Information::new(measured.clone()), &floors, NUMERICAL_CUT.max(error))?.is_saddle {
+        return faulty(
+            "EM settles on a saddle point; either two components began equal, or the M-step \
+             keeps a constraint that `space` does not declare, such as a matrix's symmetry"
+                .into(),
+        );
+    }
+
     let (method, claimed) = match model.information(params, &tangent.directions) {
         Some(information) => ("information", information.observed),
-        None if model.score(params).is_some() => ("score", tangent.numerical_information(true)?.0),
+        None if model.score(params).is_some() => {
+            ("score", tangent.numerical_information(&probes, true)?.0)
+        }
         None => return Ok(()),
     };
-    let (measured, error) = tangent.numerical_information(false)?;
+
     if claimed.dim() != measured.dim() {
         return faulty(format!(
             "`{method}` has shape {:?}, not {:?}",

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayRef2};
 
 use super::EmModel;
 use super::model::objective;
-use super::params::{numbers_of, with_numbers};
+use super::params::{name_of, numbers_of, with_numbers};
 use super::space::{Kind, Space};
 use crate::error::{Error, Result, require_size};
 
@@ -72,11 +72,11 @@ pub(super) struct Tangent<'a, M: EmModel> {
 
 /// A finite-difference step along one direction, and the objective's response to it.
 pub(super) struct Probe {
-    pub(super) step: f64,
+    step: f64,
     /// Half the difference between the two sides.
-    pub(super) tilt: f64,
+    tilt: f64,
     /// How far the mean of the two sides lies below the centre.
-    pub(super) drop: f64,
+    drop: f64,
 }
 
 impl<'a, M: EmModel> Tangent<'a, M> {
@@ -94,7 +94,7 @@ impl<'a, M: EmModel> Tangent<'a, M> {
         Self { model, params, numbers, ends: space.ends(), directions }
     }
 
-    pub(super) fn objective(&self) -> f64 {
+    fn objective(&self) -> f64 {
         objective(self.model, self.params)
     }
 
@@ -155,10 +155,34 @@ impl<'a, M: EmModel> Tangent<'a, M> {
         (0..self.directions.len()).map(probe_along).collect()
     }
 
+    /// Refuses a point where the objective still slopes, by more than `tolerance` of itself over a
+    /// probe's step.
+    pub(super) fn require_stationary(&self, probes: &[Probe], tolerance: f64) -> Result<()> {
+        let noise = tolerance * (1.0 + self.objective().abs()) + 10.0 * self.model.rounding();
+        for (index, &Probe { step, tilt, drop }) in probes.iter().enumerate() {
+            // At a maximum the sides differ only by the cubic term, which a shorter step leaves out.
+            let is_steep = |tilt: f64| tilt.abs() > 0.2 * drop.abs() + noise;
+            let nearby = |sign: f64| self.height(&[(index, sign * step / 10.0)]);
+            if is_steep(tilt) && is_steep(5.0 * (nearby(1.0) - nearby(-1.0))) {
+                let problem = format!(
+                    "EM settles where the log-likelihood still has slope {:.3e} in {}; the steps do \
+                     not maximise it, or keep a constraint that `space` does not declare",
+                    tilt / step,
+                    name_of(self.params, self.directions[index].rises)
+                );
+                return Err(Error::FaultyModel { problem });
+            }
+        }
+        Ok(())
+    }
+
     /// Minus the Hessian by central differences, extrapolated from two step lengths, and the
     /// relative error that rounding may have left in it.
-    pub(super) fn numerical_information(&self, from_score: bool) -> Result<(Array2<f64>, f64)> {
-        let probes = self.probes();
+    pub(super) fn numerical_information(
+        &self,
+        probes: &[Probe],
+        from_score: bool,
+    ) -> Result<(Array2<f64>, f64)> {
         let noise = self.model.rounding().max(1e-15 * self.objective().abs());
         // A direction whose curvature is lost in rounding keeps a row of zeros.
         let is_seen = |probe: &Probe| probe.drop.abs() > 1e4 * noise;

@@ -10,6 +10,10 @@ use ndarray::{Array1, Array2, Axis};
 use super::Information;
 use crate::error::{Error, Result};
 
+// Eigenvalues of a ridge are as far from zero as the derivatives are inexact.
+pub(super) const EXACT_CUT: f64 = 1e-6;
+pub(super) const NUMERICAL_CUT: f64 = 1e-5;
+
 /// Whether a fit is a locally unique maximum, up to the order of its labels.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -36,14 +40,19 @@ impl Identifiability {
 
 impl fmt::Display for Identifiability {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SADDLE: &str = "not a maximum but a saddle point";
         let Self { determined, free_parameters, .. } = self;
         if self.is_identified() {
             return write!(f, "identified: the maximum is locally unique");
         }
         let (verdict, remedy) = match (self.is_saddle, self.is_exact) {
-            (true, _) => ("not a maximum but a saddle point", "try a start whose classes differ"),
+            (true, true) => (SADDLE, "try a start whose classes differ"),
+            (true, false) => (SADDLE, "try a start whose components differ, and see `check_model`"),
             (false, true) => ("not identified", "use fewer classes or parameters, or more items"),
-            (false, false) => ("not determined numerically", "use fewer parameters or richer data"),
+            (false, false) => (
+                "not determined numerically",
+                "use fewer or less correlated parameters, richer data, or exact `information`",
+            ),
         };
         write!(f, "{verdict}: the data determine {determined} of {free_parameters} directions")?;
         self.findings.iter().try_for_each(|finding| write!(f, "; {finding}"))?;

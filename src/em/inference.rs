@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::fit::declared_space;
-use super::identifiability::analyse;
+use super::identifiability::{EXACT_CUT, NUMERICAL_CUT, analyse};
 use super::params::numbers_of;
 use super::stopping::DEFAULT_TOLERANCE;
 use super::summit::Summit;
@@ -221,11 +221,14 @@ impl<M: EmModel> Fit<M> {
         self.require_converged()?;
         let is_tight =
             matches!(self.stop, Stop::RemainingError(error) if error <= DEFAULT_TOLERANCE);
-        if let Some(on_boundary) = self.run.on_boundary.as_ref().filter(|_| is_tight) {
-            return Ok(Summit::new(self.params().clone(), space, on_boundary));
-        }
-        let run = Em::new().run_from(&self.model, self.params().clone())?;
-        Ok(Summit::new(run.params, space, &run.on_boundary.unwrap_or_default()))
+        let summit = match self.run.on_boundary.as_ref().filter(|_| is_tight) {
+            Some(on_boundary) => Summit::new(self.params().clone(), space, on_boundary),
+            None => {
+                let run = Em::new().run_from(&self.model, self.params().clone())?;
+                Summit::new(run.params, space, &run.on_boundary.unwrap_or_default())
+            }
+        };
+        Ok(summit.with_ranges_judged(&self.model))
     }
 
     fn inference(&self) -> Result<&Inference> {
@@ -253,10 +256,6 @@ impl<M: EmModel> Fit<M> {
     }
 
     fn infer_at(&self, summit: Summit<M::Params>) -> Result<Inference> {
-        // Eigenvalues of a ridge are as far from zero as the derivatives are inexact.
-        const EXACT_CUT: f64 = 1e-6;
-        const NUMERICAL_CUT: f64 = 1e-5;
-
         let tangent = summit.tangent(&self.model);
         let size = tangent.directions.len();
         let exact = self.model.information(&summit.params, &tangent.directions);
@@ -264,8 +263,11 @@ impl<M: EmModel> Fit<M> {
         let (information, cut) = match exact {
             Some(information) => (information, EXACT_CUT),
             None => {
-                let has_score = self.model.score(&summit.params).is_some();
-                let (observed, error) = tangent.numerical_information(has_score)?;
+                let (probes, has_score) =
+                    (tangent.probes(), self.model.score(&summit.params).is_some());
+                // A faulty model's errors would look as good as any, but only a plain fault is refused.
+                tangent.require_stationary(&probes, 1e-6)?;
+                let (observed, error) = tangent.numerical_information(&probes, has_score)?;
                 (Information::new(observed), NUMERICAL_CUT.max(error))
             }
         };

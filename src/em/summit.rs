@@ -1,5 +1,7 @@
 //! A maximum, and which of its numbers a boundary holds.
 
+use std::iter::successors;
+
 use super::curvature::Tangent;
 use super::model::objective;
 use super::params::{numbers_of, with_numbers};
@@ -27,36 +29,80 @@ impl<P: Params> Summit<P> {
         Self { params, space, held }
     }
 
-    /// Lets go of numbers that could leave their bound at no cost, such as the probabilities of an
-    /// empty class. EM keeps them there, but the data do not determine them.
+    /// Judges by the likelihood which numbers outside simplexes lie on a bound. EM's own steps
+    /// cannot tell: a variance nears zero ever more slowly, and in small units any variance is
+    /// near zero.
+    pub(super) fn with_ranges_judged<M: EmModel<Params = P>>(mut self, model: &M) -> Self {
+        let ranges = self.space.blocks().filter(|block| block.0 != Kind::Simplex);
+        let mut ground = None;
+        for (kind, index) in ranges.flat_map(|(kind, range)| range.map(move |at| (kind, at))) {
+            let (lower, upper) = kind.ends();
+            self.held[index] = (lower.is_finite() || upper.is_finite())
+                && ground
+                    .get_or_insert_with(|| Ground::new(model, &self.params, &self.space))
+                    .holds(index, lower, upper);
+        }
+        self
+    }
+
+    /// Lets go of probabilities that could leave zero at no cost, such as those of an empty class.
+    /// EM keeps them there, but the data do not determine them.
     pub(super) fn without_idle<M: EmModel<Params = P>>(self, model: &M) -> Self {
-        let (numbers, ends) = (numbers_of(&self.params), self.space.ends());
-        let summit = objective(model, &self.params);
-        let noise = 1e-12 * summit.abs() + model.rounding();
-        let is_pressed = |&index: &usize| {
-            let (lower, upper) = ends[index];
-            let mut moved = numbers.clone();
-            moved[index] += 2e-3 * ((lower + upper) / 2.0 - moved[index]);
-            self.space.normalise(&mut moved);
-            // Without two ends there is no natural distance to try.
-            !(upper - lower).is_finite()
-                || objective(model, &with_numbers(&self.params, &moved)) < summit - noise
-        };
-        let held = (0..numbers.len()).filter(|&index| self.held[index]);
-        // The one in a simplex follows from its zeros.
-        let ones: Vec<usize> = self
-            .space
-            .blocks()
-            .filter(|block| block.0 == Kind::Simplex)
-            .flat_map(|block| block.1)
-            .filter(|&index| numbers[index] > 0.5)
-            .collect();
-        let pressed: Vec<usize> =
-            held.filter(|index| ones.binary_search(index).is_err()).filter(is_pressed).collect();
+        let ground = Ground::new(model, &self.params, &self.space);
+        let mut pressed = Vec::new();
+        for (kind, range) in self.space.blocks() {
+            // The one in a simplex follows from its zeros.
+            let is_pressed = |&index: &usize| {
+                kind != Kind::Simplex
+                    || ground.numbers[index] <= 0.5 && ground.fall(index, 1e-3) > ground.noise
+            };
+            pressed.extend(range.filter(|&index| self.held[index]).filter(is_pressed));
+        }
         Self::new(self.params, self.space, &pressed)
     }
 
     pub(super) fn tangent<'a, M: EmModel<Params = P>>(&'a self, model: &'a M) -> Tangent<'a, M> {
         Tangent::new(model, &self.params, &self.space, &self.held)
+    }
+}
+
+/// The objective around a maximum, as one number at a time moves.
+struct Ground<'a, M: EmModel> {
+    model: &'a M,
+    params: &'a M::Params,
+    space: &'a Space,
+    numbers: Vec<f64>,
+    height: f64,
+    noise: f64,
+}
+
+impl<'a, M: EmModel> Ground<'a, M> {
+    fn new(model: &'a M, params: &'a M::Params, space: &'a Space) -> Self {
+        let height = objective(model, params);
+        let noise = 1e-12 * height.abs() + model.rounding();
+        Self { model, params, space, numbers: numbers_of(params), height, noise }
+    }
+
+    /// How far the objective falls when one number becomes `value`.
+    fn fall(&self, index: usize, value: f64) -> f64 {
+        let mut moved = self.numbers.clone();
+        moved[index] = value;
+        self.space.normalise(&mut moved);
+        self.height - objective(self.model, &with_numbers(self.params, &moved))
+    }
+
+    /// Whether moving a number towards its nearer bound costs nothing, and moving it away does.
+    fn holds(&self, index: usize, lower: f64, upper: f64) -> bool {
+        let value = self.numbers[index];
+        let (bound, sign) =
+            if value - lower <= upper - value { (lower, 1.0) } else { (upper, -1.0) };
+        let fall_at = |distance: f64| self.fall(index, bound + sign * distance);
+        let (distance, farthest) = ((value - bound).abs(), (upper - lower).min(1e150) / 2.0);
+        // The units are unknown, so distances of every size are tried.
+        let nearest = if distance > 0.0 { distance } else { 1e-150 };
+        let further =
+            successors(Some(nearest), |&last| (last < farthest).then(|| farthest.min(1e3 * last)));
+        fall_at(distance / 2.0) <= self.noise
+            && further.map(fall_at).any(|fall| fall.is_finite() && fall > 1e3 * self.noise)
     }
 }

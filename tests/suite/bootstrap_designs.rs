@@ -144,7 +144,7 @@ fn a_method_that_does_not_suit_the_scheme_is_refused_by_name() {
 fn a_scheme_that_does_not_fit_the_sample_is_refused() {
     let with = |scheme| boot(9).scheme(scheme).mean(&[1, 2, 3]);
     assert_refused(with(Scheme::strata([0, 1])), "the number of labels is 2, but must be 3");
-    assert_refused(with(Scheme::clusters([0, 0, 0])), "rows or clusters to draw among is 1");
+    assert_refused(with(Scheme::clusters([0, 0, 0])), "its largest stratum, is 1,");
     for scheme in
         [Scheme::moving_blocks(0), Scheme::circular_blocks(3), Scheme::stationary_blocks(f64::NAN)]
     {

@@ -196,7 +196,7 @@ fn weak_intervals_say_so_and_impossible_ones_are_refused() {
 
     let result = boot(999).mean(&[0, 0, 0, 1]).unwrap();
     assert_refused(result.interval(Method::Studentized, 0.95), "an end is infinite");
-    assert_refused(result.confidence_interval(95.0), "the confidence level is 95.0");
+    assert_refused(result.confidence_interval(95.0), "the confidence level is 95,");
     assert_refused(
         boot(99).median(&values).unwrap().interval(Method::Studentized, 0.95),
         "gives no standard error",

@@ -331,7 +331,7 @@ fn an_unseeded_run_reports_a_seed_that_repeats_it() {
 #[test]
 fn bad_input_is_refused() {
     assert_refused(boot(9).run(&[0.0; 0], mean), "the sample is empty");
-    assert_refused(boot(9).mean(&[1.0]), "rows or clusters to draw among is 1");
+    assert_refused(boot(9).mean(&[1.0]), "its largest stratum, is 1,");
     assert_refused(boot(1).mean(&[1, 2]), "the number of resamples is 1");
     assert_refused(boot(9).median(&[1.0, f64::NAN]), "row 1 of the sample is NaN");
     assert_refused(boot(9).quantile(&[1, 2], 1.5), "the probability of a quantile is 1.5");

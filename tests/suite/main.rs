@@ -3,6 +3,7 @@
 mod bootstrap_designs;
 mod bootstrap_intervals;
 mod bootstrap_statistics;
+mod boundaries;
 mod inference;
 mod mixture_input;
 mod mixture_published;

@@ -169,7 +169,7 @@ fn binomial_trials_may_differ_and_be_huge() {
 
 #[test]
 fn bad_data_are_refused_with_their_place() {
-    assert_refused(BernoulliMixture::new(&array![[1, 1], [1, 2]], 2), "row 1, item 1 holds 2.0");
+    assert_refused(BernoulliMixture::new(&array![[1, 1], [1, 2]], 2), "row 1, item 1 holds 2:");
     assert_refused(BernoulliMixture::from_outcomes([1, 2], 2), "subtract 1 from items coded 1/2");
     assert_refused(BernoulliMixture::new(&Array2::<u8>::zeros((0, 3)), 2), "the table is empty");
     assert_refused(BernoulliMixture::new(&array![[1]], 0), "the number of classes is 0");

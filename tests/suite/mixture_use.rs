@@ -44,13 +44,29 @@ fn new_rows_that_make_no_sense_are_errors() {
     assert_refused(params.predict(&array![[0], [2]]), "row 1 has probability zero in every class");
     assert_refused(
         params.predict(&array![[0], [3]]),
-        "row 1, item 0 holds 3.0: the fit never saw this code",
+        "row 1, item 0 holds 3: the fit never saw this code",
     );
     assert_refused(params.predict(&array![[0, 0]]), "the number of items is 2");
     assert_refused(
         params.predict_with(&array![[0]], &array![[1.0]]),
         "the number of covariates given is 1",
     );
+}
+
+#[test]
+fn fitted_parameters_keep_their_codes_on_other_data() {
+    let table = array![[1, 1], [2, 3], [3, 2], [1, 3]];
+    let model = |shift: i32| CategoricalMixture::new(&(&table + shift), 1).unwrap();
+    let params = Em::new().fit(model(0)).unwrap().into_parts().1;
+    assert_refused(
+        Em::new().fit_from(model(1), params.clone()),
+        "the codes [1, 2, 3], the data [2, 3, 4]",
+    );
+    assert_eq!(emboot::EmModel::log_likelihood(&model(1), &params), f64::NEG_INFINITY);
+
+    let scored = params.predict_rows(vec![vec![Some(1), Some(3)], vec![None, Some(2)]]).unwrap();
+    assert_relative_eq!(scored.log_density.exp(), array![0.25, 0.25], max_relative = 1e-12);
+    assert_refused(params.predict_rows([[1, 4]]), "item 1 holds 4");
 }
 
 #[test]

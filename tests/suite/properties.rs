@@ -32,7 +32,8 @@ proptest! {
 
     #[test]
     fn fits_climb_stay_in_their_space_and_end_at_a_maximum(
-        seed: u64, rows in 3..80usize, items in 1..8usize, classes in 1..5usize, with_prior: bool, with_covariate: bool,
+        seed: u64, rows in 3..80usize, items in 1..8usize, classes in 1..10usize,
+        with_prior: bool, with_covariate: bool,
     ) {
         let mut model = CategoricalMixture::new(&table(seed, rows, items, 3), classes).unwrap();
         model = model.with_prior(if with_prior { 0.3 } else { 0.0 }).unwrap();

@@ -85,7 +85,7 @@ impl<F: TableFamily> Mixture<F> {
         rows: impl IntoIterator<Item: IntoIterator<Item: Cell>>,
         classes: usize,
     ) -> Result<Self> {
-        Self::from_reader(Reader::of_rows(F::KIND, rows.into_iter())?, None, classes)
+        Self::from_reader(Reader::of_rows(F::KIND, rows.into_iter(), None)?, None, classes)
     }
 
     /// From one outcome a subject.
@@ -163,6 +163,7 @@ impl<F: Family> Mixture<F> {
 
     /// Lets covariates, one row for each row of the data, predict class membership by a multinomial
     /// logit with an intercept. Their units and origin do not matter. Code a factor as dummies.
+    /// A single covariate is a table of one column: `&ages.insert_axis(Axis(1))`.
     ///
     /// # Errors
     /// A wrong number of rows, a value that is not finite, a column that is constant or a

@@ -100,6 +100,15 @@ impl Core {
                     ours.len(),
                 )?;
             }
+            let differs = |&item: &usize| params.items.codes(item) != items.codes(item);
+            if let Some(item) =
+                (0..items.len()).find(differs).filter(|_| !params.items.are_placeholders)
+            {
+                let (theirs, ours) = (params.items.codes(item), items.codes(item));
+                let reason =
+                    format!("they give item {item} the codes {theirs:?}, the data {ours:?}");
+                return Err(Error::unavailable("a fit from these parameters", reason));
+            }
             adopted.to_mut().items = Arc::clone(items);
         }
 

@@ -10,6 +10,7 @@ use linfa_linalg::cholesky::SolveCInplace;
 use ndarray::{Array2, Axis};
 
 use super::basis::Basis;
+use super::tiles::tiles;
 use crate::error::{Result, require_each};
 use crate::parallel::{self, Load};
 use crate::vector::{add_scaled, dot, exp_in_place, ln_in_place};
@@ -142,8 +143,7 @@ impl Covariates {
         let (width, others) = (self.width(), coefficients.len() / self.width());
         let longest = TILE.min(patterns.len());
         let mut buffer = vec![0.0; (others + 5) * longest];
-        for first in patterns.clone().step_by(TILE) {
-            let tile = first..patterns.end.min(first + TILE);
+        for tile in tiles(patterns, TILE) {
             let (rows, counts) = (tile.len(), &counts[tile.clone()]);
             let (priors, rest) = buffer.split_at_mut((others + 3) * rows);
             let (weights, weighted) = rest[..2 * rows].split_at_mut(rows);

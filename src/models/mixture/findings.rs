@@ -2,6 +2,7 @@
 
 use super::core::Core;
 use super::parameters::Parameters;
+use super::tiles::tiles;
 
 /// Classes are named as in the report, from one.
 pub(super) fn findings(core: &Core, params: &Parameters) -> Vec<String> {
@@ -24,15 +25,14 @@ pub(super) fn findings(core: &Core, params: &Parameters) -> Vec<String> {
         (0..params.classes()).filter_map(about).take(MOST_FINDINGS).collect();
 
     if let Some((covariates, regression)) = core.covariates().zip(params.regression.as_ref()) {
-        let patterns = core.table.patterns();
-        let rules_out = |first: usize| {
-            let priors =
-                covariates.priors(&regression.coefficients, first..patterns.min(first + 1024));
+        let rules_out = |tile| {
+            let priors = covariates.priors(&regression.coefficients, tile);
             priors.iter().any(|&prior| prior < 1e-6)
         };
-        if findings.is_empty() && (0..patterns).step_by(1024).any(rules_out) {
+        if findings.is_empty() && tiles(0..core.table.patterns(), 1024).any(rules_out) {
             findings.push(
-                "the covariates rule a class out for some rows, so a coefficient may be infinite"
+                "the covariates rule a class out for some rows, so a coefficient may be \
+                 infinite: drop that covariate, or merge its levels"
                     .into(),
             );
         }

@@ -7,17 +7,29 @@ use crate::limits;
 
 /// Categories are numbered across all items. A binomial outcome is one item whose categories are
 /// failure and success.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub(super) struct Items {
     /// Where each item's categories begin, and where the last ends.
     offsets: Vec<usize>,
     /// The code of each category, ascending within an item.
     codes: Vec<i64>,
+    /// Whether the codes only number the categories, as in parameters written by hand.
+    pub(super) are_placeholders: bool,
+}
+
+impl PartialEq for Items {
+    fn eq(&self, other: &Self) -> bool {
+        self.offsets == other.offsets && self.codes == other.codes
+    }
 }
 
 impl Items {
     pub(super) fn binary(items: usize) -> Self {
-        Self { offsets: (0..=items).map(|item| 2 * item).collect(), codes: [0, 1].repeat(items) }
+        Self {
+            offsets: (0..=items).map(|item| 2 * item).collect(),
+            codes: [0, 1].repeat(items),
+            are_placeholders: false,
+        }
     }
 
     pub(super) fn from_codes(codes: &[Vec<i64>]) -> Result<Self> {
@@ -36,7 +48,7 @@ impl Items {
             }
             offsets.push(offsets[item] + own.len());
         }
-        Ok(Self { offsets, codes: codes.concat() })
+        Ok(Self { offsets, codes: codes.concat(), are_placeholders: false })
     }
 
     pub(super) fn len(&self) -> usize {

@@ -30,6 +30,7 @@ mod simulation;
 #[cfg(feature = "serde")]
 mod stored;
 mod table;
+mod tiles;
 
 pub use building::Mixture;
 pub use criteria::Criteria;

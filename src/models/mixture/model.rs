@@ -26,7 +26,8 @@ impl<F: Family> EmModel for Mixture<F> {
     }
 
     /// It includes binomial coefficients but no multinomial coefficient for the table. It is minus
-    /// infinity for parameters of another shape, for which the M-step then returns the error.
+    /// infinity for parameters of another shape or with other codes, for which the M-step then
+    /// returns the error. To score held-out rows, use the parameters' `predict`.
     fn log_likelihood(&self, params: &Self::Params) -> f64 {
         self.e_step_into(params, &mut None)
     }

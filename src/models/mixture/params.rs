@@ -184,11 +184,9 @@ impl MixtureParams<Categorical> {
             probabilities.iter().map(|table| (0..table.ncols() as i64).collect()).collect();
         let of_class =
             |class| probabilities.iter().flat_map(move |table| table.row(class)).copied();
-        Self::from_parts(
-            &weights,
-            Items::from_codes(&codes)?,
-            (0..weights.len()).flat_map(of_class).collect(),
-        )
+        let mut items = Items::from_codes(&codes)?;
+        items.are_placeholders = true;
+        Self::from_parts(&weights, items, (0..weights.len()).flat_map(of_class).collect())
     }
 }
 

@@ -11,6 +11,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::kernel::{Job, Output, lanes_for};
 use super::parameters::Parameters;
 use super::table::Table;
+use super::tiles::tiles;
 use crate::Error;
 use crate::parallel::{self, Load};
 use crate::vector::add_scaled;
@@ -120,8 +121,7 @@ impl<'a> Pass<'a> {
         let tile = tile.min(self.0.tile).min(patterns.len());
         let mut posteriors = Array2::zeros((tile, self.0.params.classes()));
         let mut densities = vec![0.0; tile];
-        for first in patterns.clone().step_by(tile) {
-            let own = first..patterns.end.min(first + tile);
+        for own in tiles(patterns, tile) {
             let flat = posteriors.as_slice_mut().unwrap_or_default();
             Job { patterns: own.clone(), ..self.0.clone() }
                 .run(&mut Output::Posteriors { posteriors: flat, densities: &mut densities });
@@ -157,12 +157,16 @@ mod tests {
 
     use super::*;
     use crate::models::CategoricalMixture;
-    use crate::{Generator, RandomStart};
+    use crate::{EmModel, Generator, RandomStart};
 
     /// The log-likelihood and expected counts, one cell at a time.
-    fn scalar_reference(rows: &Array2<Option<usize>>, params: &Parameters) -> (f64, Vec<f64>) {
+    fn scalar_reference(
+        rows: &Array2<Option<usize>>,
+        priors: &Array2<f64>,
+        params: &Parameters,
+    ) -> (f64, Vec<f64>) {
         let (mut total, mut sums) = (0.0, vec![0.0; params.probabilities.len()]);
-        for row in rows.rows() {
+        for (row, priors) in rows.rows().into_iter().zip(priors.rows()) {
             let places = |class: usize| {
                 let answers = row.iter().zip(params.items.ranges());
                 answers.filter_map(move |(code, item)| {
@@ -170,7 +174,7 @@ mod tests {
                 })
             };
             let joint = |class: usize| {
-                params.weights[class].ln()
+                priors[class].ln()
                     + places(class).map(|at| params.probabilities[at].ln()).sum::<f64>()
             };
             let joints: Vec<f64> = (0..params.classes()).map(joint).collect();
@@ -188,12 +192,30 @@ mod tests {
     fn every_vector_level_and_width_matches_scalar_code() {
         let mut rng = Generator::seed_from_u64(1);
         let shapes = [(60, 5, 1), (60, 9, 2), (2_000, 21, 3), (9_000, 13, 7), (200, 900, 19)];
-        for (rows, items, classes) in shapes {
+        for ((rows, items, classes), has_covariate) in
+            shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)])
+        {
             let cell = |(_, item)| rng.random_bool(0.95).then(|| rng.random_range(0..2 + item % 3));
             let rows = Array2::from_shape_fn((rows, items), cell);
-            let model = CategoricalMixture::new(&rows, classes).unwrap();
-            let params = model.random_start(&mut rng).into_inner();
-            let (total, sums) = scalar_reference(&rows, &params);
+            let mut model = CategoricalMixture::new(&rows, classes).unwrap();
+            let mut params = model.random_start(&mut rng);
+            let mut odds = Array2::ones((rows.nrows(), classes));
+            if has_covariate {
+                let x = Array2::from_shape_simple_fn((rows.nrows(), 1), || rng.random::<f64>());
+                // Class k has log-odds k (x - 1).
+                let line =
+                    |(other, column): (usize, usize)| [-1.0, 1.0][column] * (other + 1) as f64;
+                model = model.with_covariates(&x).unwrap();
+                params = params
+                    .with_coefficients(Array2::from_shape_fn((classes - 1, 2), line))
+                    .unwrap();
+                odds = Array2::from_shape_fn(odds.dim(), |(row, k)| {
+                    (k as f64 * (x[[row, 0]] - 1.0)).exp()
+                });
+            }
+            let params = model.prepare(params).unwrap().into_inner();
+            let priors = &odds / &odds.sum_axis(Axis(1)).insert_axis(Axis(1));
+            let (total, sums) = scalar_reference(&rows, &priors, &params);
 
             let levels = crate::vector::available_levels().into_iter();
             for (level, lanes) in levels.flat_map(|level| [2, 4, 8].map(|lanes| (level, lanes))) {

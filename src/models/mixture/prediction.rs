@@ -93,6 +93,18 @@ impl<F: TableFamily> MixtureParams<F> {
         predict(&self.inner, self.read(table)?, None::<&ArrayRef2<f64>>)
     }
 
+    /// Scores new rows that arrive one at a time, as from a `Vec` of `Vec`s.
+    ///
+    /// # Errors
+    /// Rows of different lengths, and as for [`predict`](Self::predict).
+    pub fn predict_rows(
+        &self,
+        rows: impl IntoIterator<Item: IntoIterator<Item: Cell>>,
+    ) -> Result<Prediction> {
+        let reader = Reader::of_rows(F::KIND, rows.into_iter(), Some(&self.inner.items))?;
+        predict(&self.inner, Table::new(reader.finish(None)?), None::<&ArrayRef2<f64>>)
+    }
+
     /// Scores new rows given their covariates.
     ///
     /// # Errors

@@ -67,11 +67,12 @@ impl Reader {
     pub(super) fn of_rows(
         kind: Kind,
         mut rows: impl Iterator<Item: IntoIterator<Item: Cell>>,
+        known: Option<&Arc<Items>>,
     ) -> Result<Self> {
         let first = rows.next().ok_or(Error::Empty { what: "the table" })?;
         let first: Vec<f64> =
             first.into_iter().take(limits::PARAMETERS).map(|cell| cell.answer()).collect();
-        let mut reader = Self::new(kind, first.len(), None)?;
+        let mut reader = Self::new(kind, first.len(), known)?;
         reader.push_row(first)?;
         rows.try_for_each(|row| reader.push_row(row))?;
         Ok(reader)

@@ -12,6 +12,7 @@ use super::parameters::Parameters;
 use super::prediction::require_covariates;
 use super::reading::Reader;
 use super::table::Table;
+use super::tiles::tiles;
 use super::{Mixture, MixtureParams};
 use crate::error::{Result, require_at_most, require_finite_cells, require_size};
 use crate::random::{binomial, require_drawable};
@@ -55,8 +56,8 @@ impl Parameters {
         rows: Range<usize>,
         mut visit: impl FnMut(usize, ArrayView1<'_, f64>),
     ) {
-        for first in rows.clone().step_by(1024) {
-            let tile = first..rows.end.min(first + 1024);
+        for tile in tiles(rows, 1024) {
+            let first = tile.start;
             let logit = covariates.zip(self.regression.as_ref());
             let priors = logit
                 .map(|(covariates, logit)| covariates.priors(&logit.coefficients, tile.clone()));

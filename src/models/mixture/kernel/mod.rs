@@ -19,6 +19,7 @@ use self::loading::{load_priors, load_values};
 use self::look_up::{GROUP, score, tally};
 use super::parameters::Parameters;
 use super::table::Table;
+use super::tiles::tiles;
 use crate::vector::{dot, exp_in_place, ln_in_place};
 
 /// A likelihood below this may have lost classes to underflow.
@@ -131,8 +132,7 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
     }
 
     let mut log_likelihood = 0.0;
-    for first in job.patterns.clone().step_by(job.tile) {
-        let tile = first..job.patterns.end.min(first + job.tile);
+    for tile in tiles(job.patterns.clone(), job.tile) {
         let rows = tile.len();
         let scores = &mut all_scores[..blocks * rows];
         let (factors, rest) = memory.split_at_mut(rows);
@@ -175,7 +175,7 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
                 }
             }
             Output::Posteriors { posteriors, densities: all_densities } => {
-                let done = first - job.patterns.start;
+                let done = tile.start - job.patterns.start;
                 all_densities[done..][..rows].copy_from_slice(densities);
                 write_posteriors(scores, factors, &mut posteriors[done * classes..], classes);
             }
