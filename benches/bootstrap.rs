@@ -5,6 +5,7 @@ mod support;
 use criterion::Criterion;
 use emboot::bootstrap::{Bootstrap, Method, Scheme, Statistic};
 use ndarray::{Array2, aview1};
+use rand::distr::Uniform;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use support::{Case, two_threads};
@@ -80,6 +81,26 @@ fn against_a_plain_loop(criterion: &mut Criterion) {
     });
 }
 
+/// The fastest loop that rand's own types allow: the range is prepared once, and 32 bits wide.
+fn against_a_tuned_loop(criterion: &mut Criterion) {
+    for (len, resamples) in [(100, 9_999), (10_000, 999), (1_000_000, 1_000)] {
+        let (values, group) = (values(len), format!("closure mean beside a tuned loop, n = {len}"));
+        let (mut resample, parts) = (values.clone(), if len > 10_000 { 50 } else { 1 });
+        Case::with("baseline", 1, parts).time(criterion, &group, || {
+            let (mut rng, rows) =
+                (SmallRng::seed_from_u64(1), Uniform::new(0, len as u32).unwrap());
+            let replicate = |_| {
+                for value in &mut resample {
+                    *value = values[rng.sample(rows) as usize];
+                }
+                mean(&resample)
+            };
+            (0..resamples / parts as usize).map(replicate).collect::<Vec<_>>()
+        });
+        Case::new("emboot").time(criterion, &group, || boot(resamples).run(&values, mean).unwrap());
+    }
+}
+
 /// 1,000 resamples of 5,000 rows each, so 5 ms is a nanosecond a row.
 fn samples_and_statistics(criterion: &mut Criterion) {
     let (boot, x, y) = (boot(1_000), values(5_000), &values(10_000)[5_000..].to_vec());
@@ -142,7 +163,9 @@ fn threads(criterion: &mut Criterion) {
 
 fn main() {
     let mut criterion = support::settings().configure_from_args();
-    for group in [against_a_plain_loop, samples_and_statistics, intervals, threads] {
+    for group in
+        [against_a_plain_loop, against_a_tuned_loop, samples_and_statistics, intervals, threads]
+    {
         group(&mut criterion);
     }
 }

@@ -6,6 +6,7 @@ mod chart;
 mod check;
 mod curvature;
 mod fit;
+mod ground;
 mod identifiability;
 mod inference;
 mod model;

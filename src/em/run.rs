@@ -1,12 +1,15 @@
 //! The one EM loop.
 
+use std::cell::LazyCell;
 use std::mem::{swap, take};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::anderson::Anderson;
 use super::boundary::{self, BLURRED, LIFT};
 use super::chart::Chart;
+use super::ground::Ground;
 use super::params::{numbers_of, with_numbers};
+use super::space::Bounded;
 use super::stopping::ErrorBound;
 use super::{Em, EmModel, Params, Progress, Space, Stop, StopReason};
 use crate::error::{Error, Result, require_size};
@@ -101,6 +104,10 @@ impl<M: EmModel> Evaluator<'_, M> {
         if !self.chart.numbers(coordinates, &mut self.spare.numbers) {
             return None;
         }
+        self.visit_spare(template)
+    }
+
+    fn visit_spare(&mut self, template: &M::Params) -> Option<Point<M::Params>> {
         let point = self.evaluate(with_numbers(template, &self.spare.numbers));
         point.image.is_ok().then_some(point)
     }
@@ -115,6 +122,8 @@ struct Runner<'a, M: EmModel> {
     noise: f64,
     /// How far to lift a number that is stuck on a bound.
     lift: f64,
+    /// The start of each of the space's bounded numbers.
+    origins: Vec<f64>,
     target: Vec<f64>,
 }
 
@@ -172,6 +181,7 @@ impl<'a, M: EmModel> Runner<'a, M> {
         space.normalise(&mut numbers);
         start.fill_from(&mut numbers.iter().copied());
 
+        let origins = space.bounded().map(|number| numbers[number.index]).collect();
         let chart = Chart::new(space, numbers.len());
         let accelerator =
             accelerate.then(|| Anderson::new(chart.dimension(), chart.space().free_parameters()));
@@ -179,7 +189,16 @@ impl<'a, M: EmModel> Runner<'a, M> {
         let mut evaluator = Evaluator { model, chart, expected: None, spare, e_steps: 0 };
         let here = evaluator.evaluate(start);
         let (trace, noise) = (vec![here.log_likelihood], model.rounding());
-        Ok(Self { evaluator, here, accelerator, trace, noise, lift: LIFT, target: Vec::new() })
+        Ok(Self {
+            evaluator,
+            here,
+            accelerator,
+            trace,
+            noise,
+            lift: LIFT,
+            origins,
+            target: Vec::new(),
+        })
     }
 
     fn iterations(&self) -> usize {
@@ -351,6 +370,31 @@ impl<'a, M: EmModel> Runner<'a, M> {
             return Verdict::StillLeaving;
         }
         let on_boundary = held.iter().map(|&held| self.evaluator.chart.number_of(held)).collect();
-        Verdict::Settled { on_boundary }
+        match self.escape() {
+            None => Verdict::Settled { on_boundary },
+            Some(_) if !may_move => Verdict::StillLeaving,
+            Some(point) => {
+                self.move_to(point);
+                Verdict::Lifted
+            }
+        }
+    }
+
+    /// A variance leaves zero by steps that shrink with its square, too slowly to be seen. So where
+    /// EM has left a number at its start or by a bound, the likelihood is asked for a better value.
+    fn escape(&mut self) -> Option<Point<M::Params>> {
+        /// Bounds the cost for a large model that was started at its maximum.
+        const MOST_TRIED: usize = 100;
+        let (space, Point { params, buffers, .. }) = (self.evaluator.chart.space(), &self.here);
+        let ground = LazyCell::new(|| Ground::new(self.evaluator.model, params, space));
+        let is_suspect = |&(number, origin): &(Bounded, &f64)| {
+            let value = buffers.numbers[number.index];
+            let (distance, moved) = (number.nearer_bound(value).1.abs(), (value - origin).abs());
+            moved <= 1e-2 * distance || distance <= 1e-4 * moved
+        };
+        let suspects = space.bounded().zip(&self.origins).filter(is_suspect);
+        let numbers = suspects.take(MOST_TRIED).find_map(|(number, _)| ground.escape(number))?;
+        self.evaluator.spare.numbers = numbers;
+        self.evaluator.visit_spare(&self.here.params)
     }
 }

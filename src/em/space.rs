@@ -45,6 +45,22 @@ impl Kind {
     }
 }
 
+/// A number outside any simplex whose range has at least one finite end.
+#[derive(Clone, Copy)]
+pub(super) struct Bounded {
+    pub(super) index: usize,
+    pub(super) lower: f64,
+    pub(super) upper: f64,
+}
+
+impl Bounded {
+    /// The end nearer to `value`, and `value` less that end.
+    pub(super) fn nearer_bound(self, value: f64) -> (f64, f64) {
+        let bound = if value - self.lower <= self.upper - value { self.lower } else { self.upper };
+        (bound, value - bound)
+    }
+}
+
 impl Space {
     /// A space of no numbers, to add to.
     pub fn new() -> Self {
@@ -98,6 +114,14 @@ impl Space {
         self.blocks.iter().scan(0, |end, &(kind, count)| {
             *end += count;
             Some((kind, *end - count..*end))
+        })
+    }
+
+    pub(super) fn bounded(&self) -> impl Iterator<Item = Bounded> {
+        let has_end = |kind: Kind| matches!(kind, Kind::Between(lower, upper) if lower.is_finite() || upper.is_finite());
+        self.blocks().filter(move |block| has_end(block.0)).flat_map(|(kind, range)| {
+            let (lower, upper) = kind.ends();
+            range.map(move |index| Bounded { index, lower, upper })
         })
     }
 

@@ -65,6 +65,20 @@ fn a_variance_component_of_zero_is_a_boundary_in_any_units() {
 }
 
 #[test]
+fn a_variance_component_leaves_zero_if_it_belongs_elsewhere() {
+    for unit in [1e-8, 1.0, 1e8f64] {
+        for first in [0.0, 1e-30, 1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1.0, 1e6] {
+            let group_means = [-2.0, 0.0, 2.0, 4.0].map(|mean| mean * unit);
+            let model = RandomEffects { group_means, squares_within: 16.0 * unit * unit };
+            let fit = Em::new().fit_from(model, [0.0, first * unit * unit, unit * unit]).unwrap();
+            // The group means have variance 5, of which 1 / 5 comes from within.
+            let between = fit.params()[1] / unit / unit;
+            assert!((between - 4.8).abs() < 1e-5, "{between} from {first} in units of {unit}");
+        }
+    }
+}
+
+#[test]
 fn a_variance_far_below_its_start_is_not_a_boundary() {
     for unit in [1e-7, 1e-9, 1e-30] {
         let model = PartlyLost::new([1.0, 2.0, 4.0, 9.0].map(|x| x * unit).to_vec(), 0.0);
