@@ -122,6 +122,8 @@ struct Runner<'a, M: EmModel> {
     noise: f64,
     /// How far to lift a number that is stuck on a bound.
     lift: f64,
+    /// The objective at the last lift of full height.
+    lifted_from: f64,
     /// The start of each of the space's bounded numbers.
     origins: Vec<f64>,
     target: Vec<f64>,
@@ -196,6 +198,7 @@ impl<'a, M: EmModel> Runner<'a, M> {
             trace,
             noise,
             lift: LIFT,
+            lifted_from: f64::NEG_INFINITY,
             origins,
             target: Vec::new(),
         })
@@ -347,13 +350,18 @@ impl<'a, M: EmModel> Runner<'a, M> {
             held.extend(blurred);
         }
         let is_low = |&coordinate: &usize| self.here.buffers.coordinates[coordinate] < self.lift;
-        if leaving.iter().any(is_low) {
+        // What falls back from the full height for no gain is a number that nothing depends on.
+        let has_gained = self.here.objective > self.lifted_from + self.slack();
+        if has_gained && leaving.iter().any(is_low) {
             if !may_move {
                 return Verdict::StillLeaving;
             }
             let floor = self.here.objective - self.slack();
             if let Some(point) = self.lifted(&leaving, self.lift).filter(|to| to.objective >= floor)
             {
+                if self.lift == boundary::NEAR {
+                    self.lifted_from = self.here.objective;
+                }
                 // If the accelerator drops it back, lift it to where the likelihood notices.
                 self.lift = (10.0 * self.lift).min(boundary::NEAR);
                 self.move_to(point);

@@ -93,6 +93,16 @@ proptest! {
 }
 
 #[test]
+fn a_number_that_falls_back_from_every_lift_does_not_keep_a_run_going() {
+    const SEED: u64 = 14_373_688_546_202_854_908;
+    let covariate = Array2::from_shape_vec((30, 1), normals(30, &mut rng(SEED))).unwrap();
+    let model = CategoricalMixture::new(&table(SEED, 30, 3, 3), 5).unwrap();
+    let model = model.with_covariates(&covariate).unwrap();
+    let start = model.random_start(&mut rng(SEED));
+    assert!(Em::new().fit_from(model, start).unwrap().iterations() < 5_000);
+}
+
+#[test]
 fn results_do_not_depend_on_the_number_of_threads() {
     let covariates = Array2::from_shape_vec((20_000, 1), normals(20_000, &mut rng(1))).unwrap();
     let model = BernoulliMixture::new(&table(1, 20_000, 14, 2), 2)
