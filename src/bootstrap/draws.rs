@@ -11,6 +11,9 @@ use rand::Rng;
 use super::wide::WideGenerator;
 use crate::Generator;
 
+/// The largest bound whose eighth power is within 2^60.
+pub(super) const MOST_FOR_EIGHT: usize = 181;
+
 /// Draws `K` indices at a time.
 pub(super) struct Batches<const K: usize> {
     bound: u64,
@@ -97,7 +100,7 @@ impl<S: Simd> WideBatches<S> {
 pub(super) fn fill<T>(rng: &mut Generator, targets: &mut [T], place: impl Fn(&mut T, usize)) {
     match targets.len() {
         ..=2 => fill_in_batches::<T, 2>(rng, targets, place),
-        3..=181 => fill_in_batches::<T, 8>(rng, targets, place),
+        3..=MOST_FOR_EIGHT => fill_in_batches::<T, 8>(rng, targets, place),
         _ => dispatch!(Level::new(), simd => fill_by_vectors(simd, rng, targets, place)),
     }
 }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::counts::{ROWS_AT_ONCE, sum_by_counts};
 use super::design::Design;
-use super::draws::Batches;
+use super::draws::{Batches, MOST_FOR_EIGHT};
 use super::scheme::Plan;
 use super::source::{Deletion, Source};
 use crate::Generator;
@@ -160,8 +160,9 @@ impl Means {
 fn draw_sum(pairs: &[Pair], rng: &mut Generator) -> Pair {
     match pairs.len() {
         ..=2 => sum_in_batches::<2>(pairs, pairs.len(), rng),
-        3..=181 => sum_in_batches::<8>(pairs, pairs.len(), rng),
-        182..=850 => sum_in_batches::<6>(pairs, pairs.len(), rng),
+        3..=MOST_FOR_EIGHT => sum_in_batches::<8>(pairs, pairs.len(), rng),
+        // Up to here, setting up the counts costs more than they save.
+        rows if rows <= 850 => sum_in_batches::<6>(pairs, pairs.len(), rng),
         _ => draw_long_sum(pairs, rng),
     }
 }

@@ -118,11 +118,13 @@ impl Space {
     }
 
     pub(super) fn bounded(&self) -> impl Iterator<Item = Bounded> {
-        let has_end = |kind: Kind| matches!(kind, Kind::Between(lower, upper) if lower.is_finite() || upper.is_finite());
-        self.blocks().filter(move |block| has_end(block.0)).flat_map(|(kind, range)| {
-            let (lower, upper) = kind.ends();
-            range.map(move |index| Bounded { index, lower, upper })
-        })
+        let of_block = |(kind, range): (Kind, Range<usize>)| match kind {
+            Kind::Between(lower, upper) if lower.is_finite() || upper.is_finite() => {
+                Some(range.map(move |index| Bounded { index, lower, upper }))
+            }
+            _ => None,
+        };
+        self.blocks().filter_map(of_block).flatten()
     }
 
     /// The lower and upper end of each number's range.
