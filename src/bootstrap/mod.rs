@@ -17,31 +17,25 @@
 //! ```
 
 mod buckets;
-mod distribution;
-pub(crate) mod family;
 mod intervals;
-mod joint;
-pub(crate) mod output;
-mod report;
+pub(crate) mod results;
 mod run;
 mod settings;
 mod source;
 pub(crate) mod statistics;
-#[cfg(feature = "serde")]
-mod stored;
 mod survey;
 pub(crate) mod weighing;
 
 pub use buckets::table::Buckets;
 pub use buckets::unit::Unit;
 pub use buckets::view::BucketView;
-pub use distribution::Distribution;
 pub use intervals::confidence::{Alternative, Interval};
 pub use intervals::jackknife::Jackknife;
 pub use intervals::methods::Method;
-pub use joint::JointDistribution;
-pub(crate) use output::record;
-pub use output::{Output, Studentized};
+pub use results::distribution::Distribution;
+pub use results::joint::JointDistribution;
+pub(crate) use results::output::record;
+pub use results::output::{Output, Studentized};
 pub use settings::Bootstrap;
 pub use statistics::closures::Resamples;
 pub use statistics::metrics::Statistic;

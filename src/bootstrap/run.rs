@@ -1,10 +1,10 @@
 //! One bootstrap: its estimate, its replicates and its jackknife.
 
-use super::distribution::{Distribution, Studentization};
 use super::intervals::evidence::Evidence;
 use super::intervals::jackknife::Expansion;
 use super::intervals::plan::JackknifePlan;
-use super::output::{Output, estimate_of, record};
+use super::results::distribution::{Distribution, Studentization};
+use super::results::output::{Output, estimate_of, record};
 use super::settings::Bootstrap;
 use super::source::{Member, Reliance, Source};
 use crate::Generator;

@@ -1,6 +1,6 @@
 //! The bootstrap of a survey, by replicate weights.
 
-use super::output::Output;
+use super::results::output::Output;
 use super::settings::Bootstrap;
 use super::weighing::Weighing;
 use crate::data::survey::Survey;

@@ -3,7 +3,7 @@
 use std::iter::repeat_n;
 use std::ops::Range;
 
-use super::output::Output;
+use super::results::output::Output;
 use super::settings::Bootstrap;
 use super::source::{Cost, Member, Source, Variant};
 use crate::data::survey::Sampling;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Index;
 
 use super::test::{Test, extremes, probability};
-use crate::bootstrap::family::{Names, step_down};
+use crate::bootstrap::results::family::{Names, step_down};
 use crate::bootstrap::{Alternative, Distribution, JointDistribution, Output};
 use crate::error::Result;
 use crate::report::text::{figure, rows_shown, write_omitted, write_table};

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use super::arrangements::Arrangements;
 use super::joint::{TestOf, Tested};
 use super::test::Test;
-use crate::bootstrap::output::{Output, estimate_of, record};
+use crate::bootstrap::results::output::{Output, estimate_of, record};
 use crate::error::{Error, Result};
 use crate::numeric::random::{Purpose, Streams};
 use crate::report::observer::Observer;

@@ -3,9 +3,9 @@
 use super::quantiles::{BinnedQuantile, Draw};
 use super::table::Buckets;
 use super::view::{BucketView, Shown};
-use crate::bootstrap::distribution::Distribution;
 use crate::bootstrap::intervals::evidence::Kind;
-use crate::bootstrap::output::Output;
+use crate::bootstrap::results::distribution::Distribution;
+use crate::bootstrap::results::output::Output;
 use crate::bootstrap::settings::Bootstrap;
 use crate::bootstrap::source::{Source, Two};
 use crate::bootstrap::statistics::frame::Frame;

@@ -4,7 +4,7 @@ use super::endpoints::{End, Endpoints, Side};
 use super::envelope::Envelope;
 use super::evidence::Kind;
 use super::methods::Method;
-use crate::bootstrap::distribution::Distribution;
+use crate::bootstrap::results::distribution::Distribution;
 use crate::error::{Error, Result, require, require_level};
 use crate::resample::design::Resampling;
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::methods::Method;
-use crate::bootstrap::distribution::Distribution;
+use crate::bootstrap::results::distribution::Distribution;
 use crate::numeric::special::{normal_cdf, normal_quantile, student_quantile};
 use crate::resample::summaries::{ROUNDING, quantile_of_sorted};
 

@@ -6,7 +6,7 @@
 
 use super::endpoints::{End, Endpoints, Side};
 use super::evidence::{Evidence, Kind, Proportion, Spread};
-use crate::bootstrap::distribution::Distribution;
+use crate::bootstrap::results::distribution::Distribution;
 use crate::numeric::special::{normal_quantile, student_quantile};
 use crate::resample::design::Resampling;
 

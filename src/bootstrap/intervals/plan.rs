@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 
 use super::jackknife::{Influence, Jackknife, Share, Stratum};
 use super::series::Cuts;
-use crate::bootstrap::output::{Output, record};
+use crate::bootstrap::results::output::{Output, record};
 use crate::bootstrap::source::{Cost, Member, Reliance, Source, Variant};
 use crate::limits;
 use crate::numeric::random::{Purpose, Streams};

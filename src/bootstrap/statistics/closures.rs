@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use super::probe::reliances;
 use crate::Generator;
-use crate::bootstrap::distribution::Distribution;
 use crate::bootstrap::intervals::jackknife::{self, Jackknife};
 use crate::bootstrap::intervals::plan::JackknifePlan;
-use crate::bootstrap::output::{Output, estimate_of, named};
+use crate::bootstrap::results::distribution::Distribution;
+use crate::bootstrap::results::output::{Output, estimate_of, named};
 use crate::bootstrap::settings::Bootstrap;
 use crate::bootstrap::source::{Cost, Member, Reliance, Source, Two, Variant};
 use crate::error::{Error, Result, require_size};

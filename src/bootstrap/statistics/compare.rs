@@ -6,9 +6,9 @@ use super::metrics::{
 };
 use super::ranges::{describe_contrast, two_levels};
 use crate::Number;
-use crate::bootstrap::distribution::{Distribution, Studentization};
-use crate::bootstrap::joint::JointDistribution;
-use crate::bootstrap::output::{Gathered, Output, record};
+use crate::bootstrap::results::distribution::{Distribution, Studentization};
+use crate::bootstrap::results::joint::JointDistribution;
+use crate::bootstrap::results::output::{Gathered, Output, record};
 use crate::bootstrap::settings::Bootstrap;
 use crate::bootstrap::source::{Source, Two};
 use crate::error::Result;

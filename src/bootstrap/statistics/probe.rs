@@ -5,7 +5,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::bootstrap::output::{Output, estimate_of};
+use crate::bootstrap::results::output::{Output, estimate_of};
 use crate::bootstrap::source::Reliance;
 use crate::error::Result;
 use crate::numeric::random::{Purpose, Streams};

@@ -1,8 +1,8 @@
 //! What a built-in statistic knows of the values that it can take, and tells its interval.
 
-use crate::bootstrap::distribution::Distribution;
 use crate::bootstrap::intervals::evidence::{Kind, Proportion};
-use crate::bootstrap::output::{Output, estimate_of};
+use crate::bootstrap::results::distribution::Distribution;
+use crate::bootstrap::results::output::{Output, estimate_of};
 use crate::resample::design::Design;
 use crate::resample::summaries::ROUNDING;
 

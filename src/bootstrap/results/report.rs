@@ -3,8 +3,8 @@
 use std::fmt;
 
 use super::distribution::Distribution;
-use super::intervals::confidence::Interval;
 use super::joint::JointDistribution;
+use crate::bootstrap::intervals::confidence::Interval;
 use crate::report::text::{figure, figure_beside, rows_shown, write_omitted, write_table};
 use crate::resample::design::Resampling;
 use crate::resample::summaries::quantile_of_sorted;

@@ -2,8 +2,8 @@
 
 use std::sync::OnceLock;
 
-use super::intervals::evidence::{Evidence, Kind};
-use super::intervals::jackknife::{self, Expansion, Influence, Jackknife, Summary};
+use crate::bootstrap::intervals::evidence::{Evidence, Kind};
+use crate::bootstrap::intervals::jackknife::{self, Expansion, Influence, Jackknife, Summary};
 use crate::error::{Error, Result, require, require_each, require_size};
 use crate::resample::design::Resampling;
 use crate::resample::replicates::Provenance;
@@ -22,29 +22,29 @@ use crate::resample::summaries::{ROUNDING, quantile_of_sorted, require_probabili
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Distribution {
-    pub(super) estimate: f64,
-    pub(super) replicates: Vec<f64>,
-    pub(super) studentization: Option<Studentization>,
+    pub(crate) estimate: f64,
+    pub(crate) replicates: Vec<f64>,
+    pub(crate) studentization: Option<Studentization>,
     /// Or why there is none.
-    pub(super) jackknife: std::result::Result<Summary, String>,
-    pub(super) expansion: Option<Expansion>,
-    pub(super) has_thin_tail: bool,
-    pub(super) provenance: Provenance,
+    pub(crate) jackknife: std::result::Result<Summary, String>,
+    pub(crate) expansion: Option<Expansion>,
+    pub(crate) has_thin_tail: bool,
+    pub(crate) provenance: Provenance,
     /// Results stored in format 1 have none.
-    pub(super) evidence: Option<Evidence>,
-    pub(super) sorted: Sorted,
+    pub(crate) evidence: Option<Evidence>,
+    pub(crate) sorted: Sorted,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(super) struct Studentization {
-    pub(super) standard_error: f64,
-    pub(super) of_replicates: Vec<f64>,
+pub(crate) struct Studentization {
+    pub(crate) standard_error: f64,
+    pub(crate) of_replicates: Vec<f64>,
 }
 
 /// The replicates in order, once something has needed them. It takes no part in comparisons.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Sorted(OnceLock<Vec<f64>>);
+pub(crate) struct Sorted(OnceLock<Vec<f64>>);
 
 impl PartialEq for Sorted {
     fn eq(&self, _other: &Self) -> bool {
@@ -53,21 +53,21 @@ impl PartialEq for Sorted {
 }
 
 /// Numbers as multiples of `scale`, less their mean.
-pub(super) struct Centred {
-    pub(super) scale: f64,
-    pub(super) mean: f64,
-    pub(super) deviations: Vec<f64>,
+pub(crate) struct Centred {
+    pub(crate) scale: f64,
+    pub(crate) mean: f64,
+    pub(crate) deviations: Vec<f64>,
 }
 
 impl Centred {
-    pub(super) fn mean_power(&self, power: i32) -> f64 {
+    pub(crate) fn mean_power(&self, power: i32) -> f64 {
         self.deviations.iter().map(|deviation| deviation.powi(power)).sum::<f64>()
             / self.deviations.len() as f64
     }
 }
 
 impl Distribution {
-    pub(super) fn new(estimate: f64, replicates: Vec<f64>, provenance: Provenance) -> Self {
+    pub(crate) fn new(estimate: f64, replicates: Vec<f64>, provenance: Provenance) -> Self {
         Self {
             estimate,
             replicates,
@@ -120,7 +120,7 @@ impl Distribution {
             .validated()
     }
 
-    pub(super) fn set_jackknife(&mut self, found: std::result::Result<Influence, String>) {
+    pub(crate) fn set_jackknife(&mut self, found: std::result::Result<Influence, String>) {
         if let Ok(Influence { spread, summary }) = found {
             self.evidence.get_or_insert_default().spread = Some(spread);
             self.expansion = summary.map(|summary| summary.expansion).or(self.expansion);
@@ -131,7 +131,7 @@ impl Distribution {
 
     /// The replicates have the design's variance as they are. But strata of two give them so short
     /// a range that the t interval must be free to pass it.
-    pub(super) fn mark_rescaled(&mut self) {
+    pub(crate) fn mark_rescaled(&mut self) {
         self.expansion.iter_mut().for_each(|expansion| expansion.multiple = 1.0);
         let (deviation, evidence) = (self.deviation(), self.evidence.get_or_insert_default());
         evidence.kind = Kind::KnownRange;
@@ -141,7 +141,7 @@ impl Distribution {
         }
     }
 
-    pub(super) fn validated(self) -> Result<Self> {
+    pub(crate) fn validated(self) -> Result<Self> {
         let count = self.replicates.len();
         require(self.estimate.is_finite(), "the estimate", self.estimate, "finite")?;
         require(count >= 2, "the number of replicates", count as f64, "at least 2")?;
@@ -156,7 +156,7 @@ impl Distribution {
         Ok(self)
     }
 
-    /// This run followed by the one that [begins](super::Bootstrap::starting_at) where it ended.
+    /// This run followed by the one that [begins](crate::bootstrap::Bootstrap::starting_at) where it ended.
     /// The result is, bit for bit, that of one long run.
     ///
     /// ```
@@ -238,7 +238,7 @@ impl Distribution {
     }
 
     /// The standard deviation of the replicates.
-    pub(super) fn deviation(&self) -> f64 {
+    pub(crate) fn deviation(&self) -> f64 {
         let (centred, count) = (self.centred(), self.replicates.len() as f64);
         (centred.mean_power(2) * count / (count - 1.0)).sqrt() * centred.scale
     }
@@ -291,7 +291,7 @@ impl Distribution {
         self.jackknife.as_ref().map_err(jackknife::unavailable)
     }
 
-    pub(super) fn sorted(&self) -> &[f64] {
+    pub(crate) fn sorted(&self) -> &[f64] {
         self.sorted.0.get_or_init(|| {
             let mut sorted = self.replicates.clone();
             sorted.sort_unstable_by(f64::total_cmp);
@@ -299,7 +299,7 @@ impl Distribution {
         })
     }
 
-    pub(super) fn centred(&self) -> Centred {
+    pub(crate) fn centred(&self) -> Centred {
         let scale = unit_scale(self.replicates.iter().copied());
         // Measuring from a replicate first keeps the digits of values like 1e9 ± 1.
         let origin = self.replicates[0] / scale;

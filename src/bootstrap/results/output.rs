@@ -104,7 +104,7 @@ macro_rules! params_output {
     };
 }
 
-/// A statistic with its own standard error, which [`Method::Studentized`](super::Method) needs.
+/// A statistic with its own standard error, which [`Method::Studentized`](crate::bootstrap::Method) needs.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Studentized {
     /// The statistic.

@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::distribution::Distribution;
 use super::family::{Names, step_down};
-use super::intervals::confidence::{Alternative, Interval};
+use crate::bootstrap::intervals::confidence::{Alternative, Interval};
 use crate::error::{Result, require_at_most, require_level, require_size};
 use crate::limits;
 use crate::numeric::random::scramble;

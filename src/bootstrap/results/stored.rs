@@ -4,10 +4,10 @@ use serde::ser::SerializeStruct;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::distribution::{Distribution, Studentization};
-use super::intervals::evidence::Evidence;
-use super::intervals::jackknife::{Expansion, Summary};
 use super::joint::JointDistribution;
 use super::output::Gathered;
+use crate::bootstrap::intervals::evidence::Evidence;
+use crate::bootstrap::intervals::jackknife::{Expansion, Summary};
 use crate::data::versioned::{self, Version};
 use crate::error::{Error, Result, require, require_at_most, require_each, require_size};
 use crate::limits;
