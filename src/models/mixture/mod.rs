@@ -1,7 +1,6 @@
 //! Latent class models: a membership, which assigns rows to classes, and an emission.
 
 mod confirmatory;
-mod constraints;
 mod diagnostics;
 mod families;
 mod fitting;
@@ -11,16 +10,14 @@ mod model;
 mod parameters;
 mod prediction;
 mod report;
-mod resampling;
 mod simulation;
 mod study;
 
-pub use confirmatory::NestedTest;
+pub use confirmatory::models::NestedTest;
 pub use diagnostics::criteria::Criteria;
 pub use diagnostics::goodness::GoodnessOfFit;
 pub use diagnostics::residuals::BivariateResidual;
 pub use diagnostics::selection::ClassComparison;
-pub use diagnostics::simulated::{FitTest, ResidualTest};
 pub use families::binomial::{Binomial, BinomialMixture, BinomialParams};
 pub use families::family::Family;
 pub use families::gaussian::{Gaussian, GaussianMixture, GaussianParams};
@@ -36,8 +33,9 @@ pub use imputation::Imputed;
 pub use model::Mixture;
 pub use parameters::typed::{MixtureFigures, MixtureParams};
 pub use prediction::Prediction;
-pub use resampling::{LikelihoodRatioTest, MixtureBootstrap};
 pub use simulation::Simulated;
+pub use simulation::fit_tests::{FitTest, ResidualTest};
+pub use simulation::resampling::{LikelihoodRatioTest, MixtureBootstrap};
 pub use study::classification::Classification;
 pub use study::log_odds::{Coefficient, LogOdds};
 pub use study::outcomes::DistalOutcome;

@@ -64,7 +64,7 @@ impl Strata {
 const TEST: &str = "the test of fit";
 const MOST_CELLS: f64 = 1e9;
 
-pub(super) fn require_table(
+pub(crate) fn require_table(
     Likelihood { layout, patterns, counts, .. }: &Likelihood,
 ) -> Result<()> {
     counts.require_plain(TEST)?;

@@ -6,7 +6,5 @@ pub(super) mod goodness;
 pub(super) mod identifiability;
 pub(super) mod rank;
 pub(super) mod residuals;
-mod saturated;
 pub(super) mod selection;
-pub(super) mod simulated;
 pub(super) mod strata;

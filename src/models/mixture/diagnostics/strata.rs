@@ -15,7 +15,7 @@ impl Strata {
     }
 
     /// Whatever items their subjects skipped.
-    pub(super) fn across_gaps(likelihood: &Likelihood) -> Self {
+    pub(crate) fn across_gaps(likelihood: &Likelihood) -> Self {
         Self::with_blank(likelihood, 0.0)
     }
 

@@ -13,7 +13,7 @@ use crate::data::counts::Counts;
 use crate::emission::contract::{Data, Emission, share_out};
 use crate::emission::mixed::parts::{Product, Variable};
 use crate::error::{Error, Result, require_at_most, require_size};
-use crate::models::mixture::constraints::Constraints;
+use crate::models::mixture::confirmatory::stated::Constraints;
 use crate::models::mixture::membership::covariates::Subjects;
 use crate::models::mixture::membership::penalty::infinite_directions;
 use crate::models::mixture::parameters::layout::Layout;

@@ -3,11 +3,11 @@
 //! Where answers are missing, that model is fitted to the same incomplete rows. Comparing each set
 //! of skipped items apart would also test whether they are missing completely at random.
 
-use super::strata::Strata;
+use super::draws::write_digits;
 use crate::error::{Error, Result, require_at_most};
+use crate::models::mixture::diagnostics::strata::Strata;
 use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::parameters::values::Parameters;
-use crate::models::mixture::simulation::write_digits;
 use crate::{Em, EmModel, Stop};
 
 /// A row that could be completed in more ways adds no cells of its own.

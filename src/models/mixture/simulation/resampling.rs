@@ -6,13 +6,13 @@ use std::sync::Arc;
 use pathfinding::prelude::{Matrix, kuhn_munkres_min};
 use rand::RngExt;
 
-use super::families::family::Family;
-use super::fitting::likelihood::Likelihood;
-use super::model::Mixture;
-use super::parameters::typed::MixtureParams;
-use super::report::write_figures;
 use crate::bootstrap::{Bootstrap, Distribution};
 use crate::data::counts::read_counts;
+use crate::models::mixture::families::family::Family;
+use crate::models::mixture::fitting::likelihood::Likelihood;
+use crate::models::mixture::model::Mixture;
+use crate::models::mixture::parameters::typed::MixtureParams;
+use crate::models::mixture::report::write_figures;
 use crate::refit::{Habits, Pooling};
 use crate::report::text::with_decimals;
 use crate::{BootstrapTest, Em, Error, Fit, Generator, Refits, Result, Reweight, Simulate};

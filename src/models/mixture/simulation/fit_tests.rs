@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::goodness::require_table;
-use super::residuals::BivariateResidual;
 use super::saturated::statistics;
 use crate::bootstrap::Bootstrap;
+use crate::models::mixture::diagnostics::goodness::require_table;
+use crate::models::mixture::diagnostics::residuals::BivariateResidual;
 use crate::models::mixture::families::family::Family;
 use crate::models::mixture::model::Mixture;
 use crate::report::text::with_decimals;

@@ -6,14 +6,14 @@ use std::sync::Arc;
 use ndarray::{ArrayRef2, Axis};
 use rand::Rng;
 
-use super::diagnostics::strata::Strata;
-use super::fitting::likelihood::Likelihood;
-use super::fitting::patterns::Patterns;
-use super::membership::covariates::Covariates;
-use super::parameters::values::Parameters;
-use super::prediction::read_covariates;
 use crate::bootstrap::weighing::require_whole;
 use crate::error::{Result, require_at_most};
+use crate::models::mixture::diagnostics::strata::Strata;
+use crate::models::mixture::fitting::likelihood::Likelihood;
+use crate::models::mixture::fitting::patterns::Patterns;
+use crate::models::mixture::membership::covariates::Covariates;
+use crate::models::mixture::parameters::values::Parameters;
+use crate::models::mixture::prediction::read_covariates;
 use crate::numeric::random::{choose, multinomial, require_drawable};
 use crate::numeric::tiles::tiles;
 use crate::{Generator, Number, limits};
@@ -52,7 +52,7 @@ fn for_each_class<R: Rng + ?Sized>(
     }
 }
 
-pub(super) fn draw_classes<X: Number, R: Rng + ?Sized>(
+pub(crate) fn draw_classes<X: Number, R: Rng + ?Sized>(
     params: &Parameters,
     rows: usize,
     covariates: Option<&ArrayRef2<X>>,
