@@ -102,6 +102,7 @@ pub(crate) trait Emission: Any + Debug + Send + Sync {
     fn start(&self, data: &Data<'_>, classes: usize, rng: &mut Generator) -> Vec<f64>;
 
     /// Writes the slope of each row's log density under one class, a line for each direction.
+    /// Until then `slopes` may hold anything.
     fn slopes(
         &self,
         numbers: &[f64],

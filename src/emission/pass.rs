@@ -7,7 +7,7 @@ use super::contract::{Emission, Scorer};
 use super::discrete::kernel::Kernel;
 use super::job::{Job, Output};
 use super::table::Table;
-use crate::numeric::tiles::tiles;
+use crate::numeric::tiles::{aligned, tiles};
 use crate::numeric::vector::{add_scaled, dot, ln_in_place, sum, sum_of_logs, weighted_softmax};
 
 /// Rows whose cells and scores stay in the fastest cache.
@@ -39,9 +39,8 @@ fn by_tiles<S: Simd>(
     output: &mut Output<'_>,
 ) -> f64 {
     let (all, mut log_likelihood) = (job.rows.len(), 0.0);
-    let mut memory = vec![0.0; (job.classes + 2) * TILE.min(all) + 8];
-    let misalignment = memory.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
-    let memory = &mut memory[misalignment..];
+    let memory = &mut Vec::new();
+    let memory = aligned(memory, (job.classes + 2) * TILE.min(all));
     let log_priors: Vec<f64> = job.priors[..job.classes].iter().map(|prior| prior.ln()).collect();
     for tile in tiles(0..all, TILE) {
         let (rows, cells) = (tile.len(), cells.slice_axis(Axis(1), tile.clone().into()));

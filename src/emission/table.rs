@@ -90,7 +90,7 @@ impl Table {
 
     pub(crate) fn width(&self) -> usize {
         match self {
-            Self::Packed(encoding) => encoding.slots.ranges.len(),
+            Self::Packed(encoding) => encoding.slots.len(),
             Self::Dense(lines) => lines.nrows(),
         }
     }
@@ -126,9 +126,7 @@ impl Table {
 
     pub(crate) fn may_skip(&self, item: usize) -> bool {
         match self {
-            Self::Packed(encoding) => {
-                encoding.slots.terms[encoding.slots.ranges[item].end - 1].is_none()
-            }
+            Self::Packed(encoding) => encoding.slots[item].may_be_missing(),
             Self::Dense(lines) => lines.row(item).iter().any(|cell| cell.is_nan()),
         }
     }

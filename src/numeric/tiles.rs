@@ -14,3 +14,13 @@ pub(crate) fn tiles(range: Range<usize>, length: usize) -> impl Iterator<Item = 
     let tile = move |first: usize| black_box(first..range.end.min(first + length));
     (range.start..range.end).step_by(length).map(tile)
 }
+
+/// `len` numbers of `memory`, from the start of a cache line. They hold whatever was there.
+#[inline]
+pub(crate) fn aligned(memory: &mut Vec<f64>, len: usize) -> &mut [f64] {
+    if memory.len() < len + 7 {
+        memory.resize(len + 7, 0.0);
+    }
+    let misalignment = memory.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
+    &mut memory[misalignment..][..len]
+}

@@ -14,6 +14,19 @@ const LN_2_TAIL: f64 = 1.908_214_929_270_587_7e-10;
 const TWO_TO_52: f64 = (1u64 << 52) as f64;
 const EXPONENT_BIAS: f64 = 1023.0;
 
+/// A vector of `W` floats.
+pub(crate) trait Lanes<S: Simd, const W: usize>:
+    SimdFloat<S, Element = f64, Array = [f64; W]>
+{
+}
+impl<S: Simd, const W: usize, V: SimdFloat<S, Element = f64, Array = [f64; W]>> Lanes<S, W> for V {}
+
+/// How many floats the processor's own vectors hold.
+#[inline(always)]
+pub(crate) fn native_lanes<S: Simd>(_: S) -> usize {
+    S::f64s::LEN
+}
+
 #[inline(always)]
 pub(crate) fn dot<S: Simd>(simd: S, left: &[f64], right: &[f64]) -> f64 {
     let (left, left_tail) = left.as_chunks::<8>();
@@ -177,7 +190,7 @@ fn softmax_of<S: Simd, const N: usize>(
 
 /// At most eight values, and then zeros.
 #[inline(always)]
-fn load<S: Simd>(simd: S, values: &[f64]) -> f64x8<S> {
+pub(crate) fn load<S: Simd>(simd: S, values: &[f64]) -> f64x8<S> {
     let mut padded = [0.0; 8];
     padded[..values.len()].copy_from_slice(values);
     f64x8::load_array(simd, padded)

@@ -1,5 +1,6 @@
 //! Which directions the data determine, and their covariance.
 
+use fearless_simd::{Level, dispatch};
 use ndarray::{Array1, Array2, ArrayRef1, Axis};
 
 use crate::em::Information;
@@ -78,11 +79,11 @@ impl Spread {
                     && (score_products.as_ref().is_some_and(is_in_scores)
                         || is_quadratic(&one_error))
             {
-                for &other in &left {
+                dispatch!(Level::new(), _simd => for &other in &left {
                     let factor = -rows[other][pivot] / curvature;
                     add_scaled(&mut rows[other], factor, &row);
                     rows[other][pivot] = factor;
-                }
+                });
                 is_done[pivot] = true;
                 determined.push(one_error);
                 continue;

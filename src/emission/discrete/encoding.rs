@@ -5,30 +5,27 @@
 
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use ndarray::Array2;
 
 use super::answers::Answers;
 use crate::data::distinct::Distinct;
 
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Slots {
-    /// The category of each level; none for a missing answer.
-    pub(crate) terms: Vec<Option<usize>>,
-    /// The terms of each slot.
-    pub(crate) ranges: Vec<Range<usize>>,
+#[derive(Clone, Debug)]
+pub(crate) struct Slot {
+    pub(crate) categories: Range<usize>,
+    pub(crate) levels: usize,
 }
 
-impl Slots {
-    pub(crate) fn push(&mut self, categories: Range<usize>, is_incomplete: bool) {
-        let first = self.terms.len();
-        self.terms.extend(categories.map(Some).chain(is_incomplete.then_some(None)));
-        self.ranges.push(first..self.terms.len());
+impl Slot {
+    pub(crate) fn may_be_missing(&self) -> bool {
+        self.levels > self.categories.len()
     }
 }
 
 #[derive(Debug)]
 pub(crate) struct Encoding {
-    pub(crate) slots: Slots,
+    pub(crate) slots: Vec<Slot>,
     /// The slots of each run; the first is the lowest digit.
     pub(crate) runs: Vec<Range<usize>>,
     pub(crate) patterns: usize,
@@ -41,15 +38,16 @@ pub(crate) struct Encoding {
 impl Encoding {
     /// As [`merging`](Self::merging), given the categories of each item.
     pub(crate) fn of_items(items: &[Range<usize>], answers: &Answers) -> (Self, Vec<u32>) {
-        let mut slots = Slots::default();
-        for (categories, is_incomplete) in items.iter().zip(answers.incomplete_items(items.len())) {
-            slots.push(categories.clone(), is_incomplete);
-        }
-        Self::merging(slots, answers)
+        let slot = |(categories, is_incomplete): (&Range<usize>, bool)| Slot {
+            categories: categories.clone(),
+            levels: categories.len() + usize::from(is_incomplete),
+        };
+        let slots = items.iter().zip(answers.incomplete_items(items.len())).map(slot);
+        Self::merging(slots.collect(), answers)
     }
 
     /// Merges equal rows. Also returns the pattern of each.
-    pub(crate) fn merging(slots: Slots, answers: &Answers) -> (Self, Vec<u32>) {
+    pub(crate) fn merging(slots: Vec<Slot>, answers: &Answers) -> (Self, Vec<u32>) {
         let Distinct { examples, of_row } = answers.group_equal_rows();
         let mut encoding = Self::new(slots, examples.len());
         if answers.in_bits && encoding.is_bytewise() {
@@ -63,21 +61,21 @@ impl Encoding {
     }
 
     /// Lays out the runs, leaving the codes zero.
-    fn new(slots: Slots, patterns: usize) -> Self {
+    fn new(slots: Vec<Slot>, patterns: usize) -> Self {
         // A table's entry costs about as much as a row, so few rows are served best by short runs.
         let largest_table = (patterns / 6).clamp(8, 256);
         let (mut runs, mut size) = (Vec::<Range<usize>>::new(), usize::MAX);
         let mut bits = 0.0;
-        for (slot, terms) in slots.ranges.iter().enumerate() {
-            size = size.saturating_mul(terms.len());
+        for (slot, &Slot { levels, .. }) in slots.iter().enumerate() {
+            size = size.saturating_mul(levels);
             match runs.last_mut() {
                 Some(run) if size <= largest_table => run.end += 1,
                 _ => {
                     runs.push(slot..slot + 1);
-                    size = terms.len();
+                    size = levels;
                 }
             }
-            bits += (terms.len() as f64).log2();
+            bits += (levels as f64).log2();
         }
         let needs_logarithms = bits > 400.0;
         Self { codes: vec![0; runs.len() * patterns], slots, runs, patterns, needs_logarithms }
@@ -86,9 +84,8 @@ impl Encoding {
     /// Packs the levels that `unpack` writes for each pattern. Any level past a slot's last
     /// stands for its last, which is where a missing answer goes.
     fn pack(&mut self, unpack: impl Fn(usize, &mut [u8])) {
-        let mut levels = vec![0; self.slots.ranges.len()];
-        let last_levels: Vec<u8> =
-            self.slots.ranges.iter().map(|terms| (terms.len() - 1) as u8).collect();
+        let mut levels = vec![0; self.slots.len()];
+        let last_levels: Vec<u8> = self.slots.iter().map(|slot| (slot.levels - 1) as u8).collect();
         let mut place_values = vec![1u8; levels.len()];
         for slot in self.runs.iter().flat_map(|run| run.start + 1..run.end) {
             place_values[slot] =
@@ -109,9 +106,9 @@ impl Encoding {
 
     /// Whether the runs are the bytes of a row of bits, so that no packing is needed.
     fn is_bytewise(&self) -> bool {
-        self.slots.ranges.iter().all(|terms| terms.len() == 2)
+        self.slots.iter().all(|slot| slot.levels == 2)
             && self.runs.iter().enumerate().all(|(index, run)| run.start == 8 * index)
-            && self.runs.len() == self.slots.ranges.len().div_ceil(8)
+            && self.runs.len() == self.slots.len().div_ceil(8)
     }
 
     fn set_codes(&mut self, pattern: usize, codes: &[u8]) {
@@ -132,58 +129,67 @@ impl Encoding {
             selected.codes = runs.flat_map(|codes| patterns.iter().map(|&at| codes[at])).collect();
         } else {
             selected.pack(|at, levels| {
-                self.decode(patterns[at]..patterns[at] + 1, |slot, _, level| {
-                    levels[slot] = level as u8
+                self.decode(patterns[at]..patterns[at] + 1, |slot, codes, digit| {
+                    levels[slot] = digit.of(codes[0]) as u8
                 })
             });
         }
         selected
     }
 
-    /// Tells `visit` a slot, a place among `patterns` and its level, slot after slot.
-    #[inline]
-    fn decode(&self, patterns: Range<usize>, mut visit: impl FnMut(usize, usize, u32)) {
+    /// Tells `visit` each slot, the codes of its run in `patterns`, and its digit in them.
+    #[inline(always)]
+    fn decode(&self, patterns: Range<usize>, mut visit: impl FnMut(usize, &[u8], Digit)) {
         for (index, run) in self.runs.iter().enumerate() {
-            // Multiplying by these reciprocals and shifting divides any byte exactly.
-            let (mut place_value, mut own) = (1, 1 << 16);
+            let mut place_value = 1;
             for slot in run.clone() {
-                let radix = self.slots.ranges[slot].len() as u32;
+                let radix = self.slots[slot].levels as u32;
+                let reciprocals = [1, radix].map(|by| (1u32 << 16).div_ceil(place_value * by));
+                visit(slot, self.codes(index, patterns.clone()), Digit { reciprocals, radix });
                 place_value *= radix;
-                let next = (1u32 << 16).div_ceil(place_value);
-                for (place, &code) in self.codes(index, patterns.clone()).iter().enumerate() {
-                    let code = u32::from(code);
-                    visit(slot, place, ((code * own) >> 16) - ((code * next) >> 16) * radix);
-                }
-                own = next;
             }
         }
     }
 
     /// The level of each item in each pattern, a line an item, with NaN for a missing answer.
     pub(crate) fn cells(&self, patterns: Range<usize>) -> Array2<f64> {
-        let (Slots { terms, ranges }, rows) = (&self.slots, patterns.len());
-        let mut cells = Array2::zeros((ranges.len(), rows));
+        let (mut cells, rows) = (Array2::zeros((self.slots.len(), patterns.len())), patterns.len());
         let flat = cells.as_slice_mut().unwrap_or_default();
-        self.decode(patterns, |slot, place, level| {
-            flat[slot * rows + place] = f64::from(level as i32)
-        });
-        for (line, slot) in flat
-            .chunks_exact_mut(rows)
-            .zip(ranges)
-            .filter(|(_, slot)| terms[slot.end - 1].is_none())
-        {
-            let missing = (slot.len() - 1) as f64;
-            line.iter_mut()
-                .for_each(|level| *level = if *level == missing { f64::NAN } else { *level });
-        }
+        dispatch!(Level::new(), _simd => self.decode(patterns, |slot, codes, digit| {
+            let known = self.slots[slot].categories.len() as u32;
+            for (cell, &code) in flat[slot * rows..].iter_mut().zip(codes) {
+                let level = digit.of(code);
+                *cell = if level < known { f64::from(level as i32) } else { f64::NAN };
+            }
+        }));
         cells
+    }
+
+    /// How many codes a run has.
+    #[inline]
+    pub(crate) fn size(&self, run: &Range<usize>) -> usize {
+        self.slots[run.clone()].iter().map(|slot| slot.levels).product()
     }
 
     /// Whether every slot is at its last level.
     pub(crate) fn is_blank(&self, pattern: usize) -> bool {
-        self.runs.iter().enumerate().all(|(index, run)| {
-            let codes: usize = self.slots.ranges[run.clone()].iter().map(Range::len).product();
-            usize::from(self.codes[index * self.patterns + pattern]) == codes - 1
-        })
+        let codes = self.codes[pattern..].iter().step_by(self.patterns);
+        self.runs.iter().zip(codes).all(|(run, &code)| usize::from(code) == self.size(run) - 1)
+    }
+}
+
+/// One slot's part of a code. Multiplying by a reciprocal and shifting divides any byte exactly.
+#[derive(Clone, Copy)]
+struct Digit {
+    /// Of its own place value, and of the next slot's.
+    reciprocals: [u32; 2],
+    radix: u32,
+}
+
+impl Digit {
+    #[inline(always)]
+    fn of(self, code: u8) -> u32 {
+        let [own, next] = self.reciprocals;
+        ((u32::from(code) * own) >> 16) - ((u32::from(code) * next) >> 16) * self.radix
     }
 }

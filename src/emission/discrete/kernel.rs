@@ -12,10 +12,11 @@ use std::cell::Cell;
 use fearless_simd::{Level, dispatch, f64x2, f64x4, f64x8, prelude::*};
 
 use super::encoding::Encoding;
-use super::loading::{load_priors, load_values};
-use super::look_up::{GROUP, Lanes, score, tally};
+use super::lanes::{add_across, to_lanes, to_lines};
+use super::look_up::{GROUP, score, tally};
 use crate::emission::job::{Job, Output};
-use crate::numeric::vector::{dot, exp_in_place, ln_in_place};
+use crate::numeric::tiles::aligned;
+use crate::numeric::vector::{Lanes, add_scaled, dot, exp_in_place, ln_in_place, native_lanes};
 
 /// A likelihood below this may have lost classes to underflow.
 const SMALLEST_PRODUCT: f64 = 1e-250;
@@ -34,14 +35,11 @@ pub(crate) struct Kernel<'a> {
 
 /// The width of vector that covers all classes soonest, but none wider than the processor's own.
 fn lanes_for(level: Level, classes: usize) -> usize {
-    fn native<S: Simd>(_: S) -> usize {
-        <S::f64s as SimdBase<S>>::LEN
-    }
     // A block of eight takes about 5/3 as long as one of four.
     let is_wide_faster = 5 * classes.div_ceil(8) < 3 * classes.div_ceil(4);
     match classes {
         ..=2 => 2,
-        _ if is_wide_faster && dispatch!(level, simd => native(simd)) >= 8 => 8,
+        _ if is_wide_faster && dispatch!(level, simd => native_lanes(simd)) >= 8 => 8,
         _ => 4,
     }
 }
@@ -93,49 +91,65 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
     scratch: &mut Vec<f64>,
     output: &mut Output<'_>,
 ) -> Option<f64> {
-    let (classes, rows) = (job.classes, job.rows.len());
-    let (blocks, terms) = (classes.div_ceil(W), encoding.slots.terms.len());
-    let needed = (GROUP * 256 + blocks * (terms + rows) + terms) * W + 3 * rows + 64;
-    if scratch.len() < needed {
-        scratch.resize(needed, 0.0);
-    }
-    let misalignment = scratch.as_ptr().addr().wrapping_neg() % 64 / size_of::<f64>();
-    let mut memory = &mut scratch[misalignment..];
-    let tables = carve::<W>(&mut memory, GROUP * 256).as_chunks_mut::<256>().0;
-    let values = carve::<W>(&mut memory, blocks * terms);
-    let sums = carve::<W>(&mut memory, terms);
+    let (rows, width) = (job.rows.len(), job.numbers.len() / job.classes);
+    let blocks = job.classes.div_ceil(W);
+    let needed = (GROUP * 256 + width + blocks * rows) * W + 3 * rows + 64;
+    let mut memory = aligned(scratch, needed);
+    let tables = carve::<W>(&mut memory, GROUP * 256).as_chunks_mut().0.first_chunk_mut()?;
+    let of_categories = carve::<W>(&mut memory, width);
     let scores = carve::<W>(&mut memory, blocks * rows);
-    let (factors, rest) = memory.split_at_mut(rows);
-    let (densities, peaks) = rest[..2 * rows].split_at_mut(rows);
+    let factors = carve::<1>(&mut memory, rows).as_flattened_mut();
+    let densities = carve::<1>(&mut memory, rows).as_flattened_mut();
+    let peaks = carve::<1>(&mut memory, rows).as_flattened_mut();
 
-    load_values::<S, W, LOG>(simd, encoding, job, values);
-    load_priors::<S, W, LOG>(simd, job, scores);
-    for (scores, values) in scores.chunks_exact_mut(rows).zip(values.chunks_exact(terms)) {
-        score::<S, V, W, LOG>(simd, encoding, job.rows.clone(), values, tables, scores);
+    densities.fill(0.0);
+    let given = job.priors.len() / job.classes;
+    let classes = job.numbers.chunks(W * width).zip(job.priors.chunks(W * given));
+    for (scores, (numbers, priors)) in scores.chunks_exact_mut(rows).zip(classes) {
+        // A lane past the last class has harmless terms, and no prior.
+        to_lanes(simd, numbers, 1.0, of_categories);
+        to_lanes(simd, priors, 0.0, &mut scores[..given]);
+        if LOG {
+            ln_in_place(simd, of_categories.as_flattened_mut());
+            ln_in_place(simd, scores[..given].as_flattened_mut());
+        }
+        let prior = scores[0];
+        scores[given..].fill(prior);
+        score::<S, V, W, LOG>(simd, encoding, job.rows.clone(), of_categories, tables, scores);
+        if !LOG {
+            add_across(simd, scores, densities);
+        }
+    }
+    if LOG {
+        exponentiate::<S, V, W>(simd, scores, densities, peaks);
     }
     match job.weights {
         [] => factors.fill(1.0),
         weights => factors.copy_from_slice(weights),
     }
-    normalise::<S, V, W, LOG>(simd, scores, factors, densities, peaks)?;
-
-    let width = job.numbers.len() / classes;
-    let wanted = output.sums.chunks_mut(W * width).zip(output.sizes.chunks_mut(W));
-    for (scores, (categories, sizes)) in scores.chunks_exact(rows).zip(wanted) {
-        sums.fill([0.0; W]);
-        let own =
-            tally::<S, V, W>(simd, encoding, job.rows.clone(), (scores, factors), tables, sums);
-        add_lanes(sizes, 0, 1, own);
-        for (&sum, &term) in sums.iter().zip(&encoding.slots.terms) {
-            add_lanes(categories, term.unwrap_or(W * width), width, sum);
-        }
+    // Each weight becomes what scales its row's scores to sum to it. A row of none has density one.
+    let mut is_safe = true;
+    for ((factor, total), peak) in factors.iter_mut().zip(&mut *densities).zip(&mut *peaks) {
+        (*total, *peak) = if *factor > 0.0 { (*total, *peak) } else { (1.0, 0.0) };
+        let is_sound = *total > SMALLEST_PRODUCT;
+        is_safe &= is_sound;
+        *factor /= if is_sound { *total } else { 1.0 };
     }
-    for (class, shares) in output.shares.chunks_exact_mut(rows).enumerate() {
-        for ((share, score), factor) in
-            shares.iter_mut().zip(&scores[class / W * rows..]).zip(&*factors)
-        {
-            *share = score[class % W] * factor;
-        }
+    (LOG || is_safe).then_some(())?;
+    ln_in_place(simd, densities);
+    if LOG {
+        add_scaled(densities, 1.0, peaks);
+    }
+
+    let wanted = output.sums.chunks_mut(W * width).zip(output.sizes.chunks_mut(W));
+    for (scores, (sums, sizes)) in scores.chunks_exact(rows).zip(wanted) {
+        let (tile, shares) = (job.rows.clone(), (scores, &*factors));
+        let own = tally::<S, V, W>(simd, encoding, tile, shares, tables, of_categories);
+        add_scaled(sizes, 1.0, &own);
+        to_lines(simd, of_categories, None, sums);
+    }
+    for (scores, shares) in scores.chunks_exact(rows).zip(output.shares.chunks_mut(W * rows)) {
+        to_lines(simd, scores, Some(factors), shares);
     }
     if !output.densities.is_empty() {
         output.densities.copy_from_slice(densities);
@@ -143,62 +157,26 @@ fn sweep<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
     Some(dot(simd, job.weights, &densities[..job.weights.len()]))
 }
 
-/// Adds each lane to one column of a matrix with a row for each class.
+/// Turns logarithms into scores relative to each row's peak, and adds them to its total.
 #[inline(always)]
-fn add_lanes<const W: usize>(matrix: &mut [f64], column: usize, width: usize, lanes: [f64; W]) {
-    for (lane, value) in lanes.into_iter().enumerate() {
-        if let Some(entry) = matrix.get_mut(lane * width + column) {
-            *entry += value;
-        }
-    }
-}
-
-/// Leaves scores proportional to posteriors, turns each count in `factors` into what scales its
-/// scores to that count, and writes log-densities (zero where the count is zero).
-#[inline(always)]
-fn normalise<S: Simd, V: Lanes<S, W>, const W: usize, const LOG: bool>(
+fn exponentiate<S: Simd, V: Lanes<S, W>, const W: usize>(
     simd: S,
     scores: &mut [[f64; W]],
-    factors: &mut [f64],
-    densities: &mut [f64],
+    totals: &mut [f64],
     peaks: &mut [f64],
-) -> Option<()> {
-    let rows = factors.len();
-    if LOG {
-        peaks.fill(f64::MIN);
-        for scores in scores.chunks_exact(rows) {
-            for (peak, score) in peaks.iter_mut().zip(scores) {
-                let own = V::load_array_ref(simd, score).reduce_max();
-                *peak = if own > *peak { own } else { *peak };
-            }
+) {
+    peaks.fill(f64::MIN);
+    for scores in scores.chunks_exact(totals.len()) {
+        for (peak, score) in peaks.iter_mut().zip(scores) {
+            let own = V::load_array_ref(simd, score).reduce_max();
+            *peak = if own > *peak { own } else { *peak };
         }
-        for scores in scores.chunks_exact_mut(rows) {
-            for (&peak, score) in peaks.iter().zip(scores) {
-                *score = (V::load_array_ref(simd, score) - peak).to_array();
-            }
+    }
+    for scores in scores.chunks_exact_mut(totals.len()) {
+        for (&peak, score) in peaks.iter().zip(&mut *scores) {
+            *score = (V::load_array_ref(simd, score) - peak).to_array();
         }
         exp_in_place(simd, scores.as_flattened_mut());
+        add_across(simd, scores, totals);
     }
-    let (first_block, later_blocks) = scores.split_at(rows);
-    for (row, (total, score)) in densities.iter_mut().zip(first_block).enumerate() {
-        let (mut sum, mut place) = (V::load_array_ref(simd, score), row);
-        while let Some(score) = later_blocks.get(place) {
-            sum += V::load_array_ref(simd, score);
-            place += rows;
-        }
-        *total = sum.reduce_sum();
-    }
-    let mut is_safe = true;
-    for ((factor, total), peak) in factors.iter_mut().zip(&mut *densities).zip(&mut *peaks) {
-        let is_counted = *factor > 0.0;
-        (*total, *peak) = if is_counted { (*total, *peak) } else { (1.0, 0.0) };
-        let is_sound = *total > SMALLEST_PRODUCT;
-        is_safe &= is_sound;
-        *factor /= if is_sound { *total } else { 1.0 };
-    }
-    ln_in_place(simd, densities);
-    if LOG {
-        crate::numeric::vector::add_scaled(densities, 1.0, peaks);
-    }
-    (LOG || is_safe).then_some(())
 }

@@ -4,7 +4,7 @@ pub(crate) mod answers;
 pub(crate) mod encoding;
 pub(crate) mod items;
 pub(crate) mod kernel;
-mod loading;
+mod lanes;
 mod look_up;
 mod probabilities;
 pub(crate) mod reading;

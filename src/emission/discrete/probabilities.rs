@@ -6,6 +6,7 @@
 use std::any::Any;
 use std::ops::Range;
 
+use fearless_simd::{Level, dispatch};
 use ndarray::{ArrayRef2, ArrayView2};
 use rand_distr::{Distribution, Exp1};
 
@@ -86,6 +87,11 @@ impl Emission for Items {
         _: &[String],
         numbers: &mut [f64],
     ) -> Result<()> {
+        if self.coding == Coding::Binary {
+            let items = numbers.as_chunks_mut::<2>().0.iter_mut().zip(sums.as_chunks::<2>().0);
+            items.for_each(|(shares, counts)| share_out(shares, counts, pseudo_count));
+            return Ok(());
+        }
         for (shares, counts) in
             numbers.chunks_exact_mut(self.numbers()).zip(sums.chunks_exact(self.sums()))
         {
@@ -126,18 +132,16 @@ impl Emission for Items {
         along: &[Direction],
         slopes: &mut ArrayRef2<f64>,
     ) {
-        for (along, slopes) in along.iter().zip(slopes.rows_mut()) {
+        dispatch!(Level::new(), _simd => for (along, slopes) in along.iter().zip(slopes.rows_mut()) {
             let item = self.item_of(along.rises);
-            let lever =
-                |at: usize| (at as f64 - self.ranges[item].start as f64, numbers[at].recip());
+            let lever = |at: usize| (at as f64 - self.ranges[item].start as f64, numbers[at].recip());
             let (up, down) = (lever(along.rises), along.falls.map_or((f64::NAN, 0.0), lever));
-            for (slope, &level) in
-                slopes.into_slice().unwrap_or_default().iter_mut().zip(line(cells, item))
-            {
-                *slope = if level == up.0 { up.1 } else { 0.0 }
-                    - if level == down.0 { down.1 } else { 0.0 };
+            let slopes = slopes.into_slice().unwrap_or_default();
+            for (slope, &level) in slopes.iter_mut().zip(line(cells, item)) {
+                let other = if level == down.0 { -down.1 } else { 0.0 };
+                *slope = if level == up.0 { up.1 } else { other };
             }
-        }
+        });
     }
 
     /// The density is linear in each item's probabilities.

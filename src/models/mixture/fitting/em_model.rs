@@ -33,7 +33,7 @@ impl<F: Family> EmModel for Mixture<F> {
     /// infinity for parameters of another shape or with other codes, for which the M-step then
     /// returns the error. To score held-out rows, use the parameters' `predict`.
     fn log_likelihood(&self, params: &Self::Params) -> f64 {
-        self.e_step_into(params, &mut None)
+        self.likelihood.log_likelihood(&params.inner)
     }
 
     fn space(&self) -> Option<Space> {

@@ -6,15 +6,15 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayView2, Axis, Slice};
+use fearless_simd::{Level, dispatch};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice, aview1};
 
 use super::likelihood::Likelihood;
 use super::pass::{Pass, Scored};
 use crate::emission::contract::line;
 use crate::models::mixture::membership::penalty::infinite_directions;
 use crate::models::mixture::parameters::values::Parameters;
-use crate::numeric::algebra::{Entries, add_products, mirror};
-use crate::numeric::vector::multiply;
+use crate::numeric::algebra::{Entries, add_products, aligned_lines, mirror};
 use crate::{Derived, Direction, Information};
 
 /// The derivatives of a likelihood along some directions, those of membership first.
@@ -24,7 +24,7 @@ pub(crate) struct Derivatives<'a> {
     directions: &'a [Direction],
     /// How many directions move membership.
     shared: usize,
-    /// The places of the directions that move each class, and those directions among its numbers.
+    /// The places of the directions that move each class, and those that move its own numbers.
     of_class: Vec<(Vec<usize>, Vec<Direction>)>,
 }
 
@@ -32,10 +32,10 @@ pub(crate) struct Derivatives<'a> {
 pub(crate) struct ClassSlopes<'a> {
     pub(crate) class: usize,
     /// The direction of each line.
-    pub(crate) places: Vec<usize>,
+    pub(crate) places: &'a [usize],
     /// Times the root of each share, so that a matrix product sums them with their shares.
-    pub(crate) slopes: Array2<f64>,
-    pub(crate) shares: Vec<f64>,
+    pub(crate) slopes: ArrayView2<'a, f64>,
+    pub(crate) shares: &'a [f64],
     cells: ArrayView2<'a, f64>,
 }
 
@@ -73,7 +73,8 @@ impl<'a> Derivatives<'a> {
         let (common, along_common) = within(layout.shared(), layout.emission.numbers())?;
         let of_class = |class| {
             let (own, along) = within(layout.of_class(class), 0)?;
-            Some((own.chain(common.clone()).collect(), [&along[..], &along_common].concat()))
+            let places = (0..shared).chain(own).chain(common.clone()).collect();
+            Some((places, [&along[..], &along_common].concat()))
         };
         let of_class = (0..layout.classes).map(of_class).collect::<Option<_>>()?;
         (common.end == directions.len()).then_some(Self {
@@ -85,62 +86,60 @@ impl<'a> Derivatives<'a> {
         })
     }
 
-    /// Shows `visit` the slopes of each class in turn.
-    pub(crate) fn for_each_class(
+    /// Shows `visit` the slopes of each class in turn, and leaves in `scores` the score of each
+    /// pattern times the root of its weight, a line for each direction.
+    pub(crate) fn scores<'m>(
         &self,
         scored: &Scored<'_>,
+        [of_scores, of_slopes]: &'m mut [Vec<f64>; 2],
         mut visit: impl FnMut(ClassSlopes<'_>),
-    ) {
+    ) -> ArrayViewMut2<'m, f64> {
         let (Likelihood { layout, patterns, counts, .. }, tile) =
             (self.likelihood, scored.patterns.clone());
         let (cells, weights) = (patterns.table.cells(tile.clone()), &counts.weights[tile.clone()]);
-        for (class, (own, along)) in self.of_class.iter().enumerate() {
+        let mut scores = aligned_lines(of_scores, self.directions.len(), tile.len());
+        let mut is_begun = vec![false; self.directions.len()];
+        for (class, (places, along)) in self.of_class.iter().enumerate() {
             let (numbers, posteriors) = (&self.params.class(class), line(scored.posteriors, class));
-            let mut slopes = Array2::zeros((self.shared + own.len(), tile.len()));
+            let mut slopes = aligned_lines(of_slopes, places.len(), tile.len());
             let (mut shared, mut emitted) = slopes.view_mut().split_at(Axis(0), self.shared);
-            layout.membership.slopes(
-                (&patterns.covariates, tile.clone()),
-                scored.priors,
-                class,
-                &self.directions[..self.shared],
-                &mut shared,
-            );
+            let (rows, moves) =
+                ((&patterns.covariates, tile.clone()), &self.directions[..self.shared]);
+            layout.membership.slopes(rows, scored.priors, class, moves, &mut shared);
             layout.emission.slopes(numbers, cells.view(), along, &mut emitted);
 
-            let shares: Vec<f64> =
-                posteriors.iter().zip(weights).map(|(p, weight)| p * weight).collect();
-            let roots: Vec<f64> = shares.iter().map(|share| share.sqrt()).collect();
-            slopes
-                .rows_mut()
-                .into_iter()
-                .for_each(|line| multiply(line.into_slice().unwrap_or_default(), &roots));
-            let places = (0..self.shared).chain(own.iter().copied()).collect();
-            visit(ClassSlopes { class, places, slopes, shares, cells: cells.view() });
+            let shares = &(&aview1(posteriors) * &aview1(weights)).to_vec();
+            dispatch!(Level::new(), _simd => {
+                let mut roots = [shares, posteriors].concat();
+                roots.iter_mut().for_each(|root| *root = root.sqrt());
+                let (of_shares, of_posteriors) = roots.split_at(tile.len());
+                for (slopes, &place) in slopes.rows_mut().into_iter().zip(places) {
+                    let slopes = slopes.into_slice().unwrap_or_default().iter_mut();
+                    let scores = scores.row_mut(place).into_slice().unwrap_or_default();
+                    let is_begun = std::mem::replace(&mut is_begun[place], true);
+                    for ((slope, score), (first, second)) in slopes.zip(scores).zip(of_shares.iter().zip(of_posteriors)) {
+                        *slope *= first;
+                        *score = *slope * second + if is_begun { *score } else { 0.0 };
+                    }
+                }
+            });
+            visit(ClassSlopes {
+                class,
+                places,
+                slopes: slopes.view(),
+                shares,
+                cells: cells.view(),
+            });
         }
+        scores
     }
 
-    /// The score of each pattern times the root of its weight, a line for each direction. Each
-    /// class's sum of shares times f'' / f is added to the lower triangle of its `bends`, if any.
-    pub(crate) fn scores(&self, scored: &Scored<'_>, bends: &mut [Array2<f64>]) -> Array2<f64> {
-        let mut scores = Array2::zeros((self.directions.len(), scored.patterns.len()));
-        self.for_each_class(scored, |ClassSlopes { class, places, slopes, shares, cells }| {
-            let roots: Vec<f64> = line(scored.posteriors, class).iter().map(|p| p.sqrt()).collect();
-            for (at, place) in places.into_iter().enumerate() {
-                let scores = scores.row_mut(place).into_slice().unwrap_or_default();
-                let terms = line(slopes.view(), at).iter().zip(&roots);
-                scores
-                    .iter_mut()
-                    .zip(terms)
-                    .for_each(|(score, (slope, root))| *score += slope * root);
-            }
-            if let Some(bends) = bends.get_mut(class) {
-                add_products(&slopes, &slopes, Entries::Lower, bends);
-                let mut own = bends.slice_each_axis_mut(|_| Slice::from(self.shared..));
-                let (numbers, along) = (&self.params.class(class), &self.of_class[class].1);
-                self.likelihood.layout.emission.bend(numbers, cells, &shares, along, &mut own);
-            }
-        });
-        scores
+    /// Adds a class's sum of shares times f'' / f to the lower triangle of `bends`.
+    fn add_bends(&self, own: &ClassSlopes<'_>, bends: &mut Array2<f64>) {
+        add_products(&own.slopes, &own.slopes, Entries::Lower, bends);
+        let mut emitted = bends.slice_each_axis_mut(|_| Slice::from(self.shared..));
+        let (numbers, along) = (&self.params.class(own.class), &self.of_class[own.class].1);
+        self.likelihood.layout.emission.bend(numbers, own.cells, own.shares, along, &mut emitted);
     }
 
     pub(crate) fn pass(&self) -> Pass<'_> {
@@ -155,9 +154,11 @@ impl<'a> Derivatives<'a> {
         let part = |patterns| {
             let (mut products, mut design) = (square(size), survey.map(|survey| survey.sums(size)));
             let mut bends: Vec<_> =
-                self.of_class.iter().map(|(own, _)| square(self.shared + own.len())).collect();
-            self.pass().visit(patterns, 512, |scored| {
-                let scores = self.scores(&scored, &mut bends);
+                self.of_class.iter().map(|(places, _)| square(places.len())).collect();
+            let memory = &mut Default::default();
+            self.pass().visit(patterns, 384, |scored| {
+                let scores =
+                    self.scores(&scored, memory, |own| self.add_bends(&own, &mut bends[own.class]));
                 add_products(&scores, &scores, Entries::Lower, &mut products);
                 if let Some((survey, sums)) = survey.zip(design.as_mut()) {
                     survey.add(scored.patterns, &scores, sums);
@@ -176,8 +177,7 @@ impl<'a> Derivatives<'a> {
 
         let curvature = self.likelihood.logit_curvature(&self.params);
         let mut observed = products.clone();
-        for ((own, _), bends) in self.of_class.iter().zip(bends) {
-            let places: Vec<usize> = (0..self.shared).chain(own.iter().copied()).collect();
+        for ((places, _), bends) in self.of_class.iter().zip(bends) {
             // Where priors are linear, their f'' is zero, and leaving it out saves its rounding.
             for row in if curvature.is_some() { 0 } else { self.shared }..places.len() {
                 (0..=row).for_each(|column| {

@@ -178,7 +178,7 @@ impl Likelihood {
                 return f64::NEG_INFINITY;
             }
         };
-        self.pass(&params).expect(&self.subjects(), expected);
+        self.pass(&params).expect(&self.subjects(), true, expected);
         expected.failure = (!expected.log_likelihood.is_finite()).then(|| {
             let densities = self.pass(&params).densities();
             let is_impossible = |pattern: usize| {
@@ -187,6 +187,13 @@ impl Likelihood {
             Error::ImpossibleRow { row: self.patterns.find_row(is_impossible).unwrap_or(0) }
         });
         expected.log_likelihood
+    }
+
+    pub(crate) fn log_likelihood(&self, params: &Parameters) -> f64 {
+        let Ok(params) = params.adopted_by(&self.layout) else { return f64::NEG_INFINITY };
+        let mut total = ExpectedCounts::default();
+        self.pass(&params).expect(&self.subjects(), false, &mut total);
+        total.log_likelihood
     }
 
     pub(crate) fn maximise(

@@ -3,6 +3,7 @@
 //! How patterns are cut into parts depends on the table alone, so results do not depend on the
 //! number of threads.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use ndarray::ArrayView2;
@@ -13,11 +14,17 @@ use crate::emission::job::{Job, Output};
 use crate::models::mixture::membership::covariates::Subjects;
 use crate::models::mixture::parameters::values::Parameters;
 use crate::numeric::parallel::{self, Load};
-use crate::numeric::tiles::tiles;
+use crate::numeric::tiles::{aligned, tiles};
 use crate::numeric::vector::add_scaled;
 
 /// Patterns whose scores for one block of classes fill half of the second-level cache.
 const STRETCH: usize = 8192;
+/// Parts and stretches are multiples of this, so that vector loops leave no remainders.
+const STEP: usize = 32;
+
+thread_local! {
+    static SCRATCH: Cell<[Vec<f64>; 2]> = const { Cell::new([Vec::new(), Vec::new()]) };
+}
 
 /// The expected counts that a mixture's E-step hands to its M-step.
 #[derive(Clone, Debug, Default)]
@@ -62,13 +69,9 @@ impl Pass<'_> {
             stretches => stretches.next_multiple_of(2).min(most),
         };
         let is_heavy = self.patterns.table.cost(self.params.classes()) > 400_000;
-        parallel::sum(
-            self.patterns.len(),
-            parts,
-            if is_heavy { Load::Heavy } else { Load::Unknown },
-            work,
-            add,
-        )
+        let (len, load) = (self.patterns.len(), if is_heavy { Load::Heavy } else { Load::Unknown });
+        let whole = |steps: Range<usize>| work(steps.start * STEP..len.min(steps.end * STEP));
+        parallel::sum(len.div_ceil(STEP), parts, load, whole, add)
     }
 
     /// Equal stretches of at most `longest`, and shorter for very many classes, whose scores then
@@ -79,7 +82,7 @@ impl Pass<'_> {
         longest: usize,
     ) -> impl Iterator<Item = Range<usize>> {
         let count = patterns.len().div_ceil(longest.min((1 << 20) / self.params.classes()));
-        tiles(patterns.clone(), patterns.len().div_ceil(count))
+        tiles(patterns.clone(), patterns.len().div_ceil(count).next_multiple_of(STEP).min(longest))
     }
 
     /// Scores one stretch, and returns its priors and its log-likelihood.
@@ -102,17 +105,22 @@ impl Pass<'_> {
         (priors, crate::emission::pass::run(&*layout.emission, &patterns.table, &job, &mut output))
     }
 
-    /// The E-step.
-    pub(crate) fn expect(self, subjects: &Subjects<'_>, expected: &mut ExpectedCounts) {
+    /// The E-step, or else the log-likelihood alone.
+    pub(crate) fn expect(
+        self,
+        subjects: &Subjects<'_>,
+        wants_sums: bool,
+        expected: &mut ExpectedCounts,
+    ) {
         if self.patterns.len() <= STRETCH {
-            self.expect_over(0..self.patterns.len(), subjects, expected);
+            self.expect_over(0..self.patterns.len(), subjects, wants_sums, expected);
         } else {
             // Each part has its own sums, so a very large model is cut into fewer.
             let size = self.params.numbers.len()
                 + self.params.layout.membership.sums(self.params.classes());
             let part = |patterns| {
                 let mut part = ExpectedCounts::default();
-                self.expect_over(patterns, subjects, &mut part);
+                self.expect_over(patterns, subjects, wants_sums, &mut part);
                 part
             };
             *expected = self.sum(((1 << 22) / size).clamp(2, 64), part, |sum, part| {
@@ -129,6 +137,7 @@ impl Pass<'_> {
         self,
         patterns: Range<usize>,
         subjects: &Subjects<'_>,
+        wants_sums: bool,
         expected: &mut ExpectedCounts,
     ) {
         let (layout, classes) = (&self.params.layout, self.params.classes());
@@ -136,20 +145,23 @@ impl Pass<'_> {
         let lengths = [classes, layout.membership.sums(classes), classes * layout.emission.sums()];
         for (sums, len) in [&mut *sizes, membership, emission].into_iter().zip(lengths) {
             sums.clear();
-            sums.resize(len, 0.0);
+            sums.resize(if wants_sums { len } else { 0 }, 0.0);
         }
         *log_likelihood = 0.0;
-        let (logit, mut memory, mut shares) = (layout.membership.logit(), Vec::new(), Vec::new());
-        for rows in self.stretches(patterns, STRETCH) {
-            shares.resize(logit.map_or(0, |_| classes * rows.len()), 0.0);
-            let output = Output { sizes, sums: emission, shares: &mut shares, densities: &mut [] };
+        let (logit, [mut of_priors, mut of_shares]) = (layout.membership.logit(), SCRATCH.take());
+        // A logit's priors, shares and covariates need room in the same cache.
+        for rows in self.stretches(patterns, logit.map_or(STRETCH, |_| STRETCH / 2)) {
+            let logit = logit.filter(|_| wants_sums);
+            let shares = aligned(&mut of_shares, logit.map_or(0, |_| classes * rows.len()));
+            let output = Output { sizes, sums: emission, shares, densities: &mut [] };
             let (priors, own) =
-                self.score(rows.clone(), &subjects.weights[rows.clone()], &mut memory, output);
+                self.score(rows.clone(), &subjects.weights[rows.clone()], &mut of_priors, output);
             *log_likelihood += own;
             if let Some(logit) = logit {
-                logit.accumulate(subjects, rows, [priors, &shares], membership);
+                logit.accumulate(subjects, rows, [priors, shares], membership);
             }
         }
+        SCRATCH.set([of_priors, of_shares]);
     }
 
     /// Shows `visit` the `patterns`, at most `longest` at a time.

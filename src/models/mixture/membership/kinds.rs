@@ -101,8 +101,7 @@ impl Membership {
         memory: &'a mut Vec<f64>,
     ) -> &'a [f64] {
         let Self::Logit(logit) = self else { return numbers };
-        logit.priors(numbers, covariates.of(rows), memory);
-        memory
+        logit.priors(numbers, covariates.of(rows), memory)
     }
 
     /// Each class's prior, averaged over the subjects.
@@ -113,9 +112,9 @@ impl Membership {
         averages: &mut [f64],
     ) {
         let Self::Logit(logit) = self else { return averages.copy_from_slice(numbers) };
-        let (mut priors, mut sizes) = (Vec::new(), vec![0.0; averages.len()]);
+        let (mut memory, mut sizes) = (Vec::new(), vec![0.0; averages.len()]);
         for tile in tiles(0..subjects.weights.len(), 1024) {
-            logit.priors(numbers, subjects.covariates.of(tile.clone()), &mut priors);
+            let priors = logit.priors(numbers, subjects.covariates.of(tile.clone()), &mut memory);
             for (size, priors) in sizes.iter_mut().zip(priors.chunks_exact(tile.len())) {
                 *size += aview1(priors).dot(&aview1(&subjects.weights[tile.clone()]));
             }

@@ -7,19 +7,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, dispatch};
 use linfa_linalg::cholesky::SolveCInplace;
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice};
+use ndarray::{Array2, ArrayView2, Axis};
 
 use super::basis::Basis;
 use super::covariates::Subjects;
 use super::penalty::Penalty;
+use super::sums::{TILE, Tile};
 use crate::emission::contract::line;
-use crate::numeric::algebra::{Entries, add_products, mirror};
-use crate::numeric::tiles::tiles;
-use crate::numeric::vector::{add_scaled, dot, ln_in_place, multiply, softmax};
-
-const TILE: usize = 512;
+use crate::numeric::algebra::mirror;
+use crate::numeric::tiles::{aligned, tiles};
+use crate::numeric::vector::{add_scaled, ln_in_place, multiply, weighted_softmax};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Logit {
@@ -37,44 +36,25 @@ impl Logit {
         }
     }
 
-    /// Writes the priors of some rows, class after class.
-    pub(crate) fn priors(
+    /// The priors of some rows, class after class.
+    pub(crate) fn priors<'a>(
         &self,
         coefficients: &[f64],
         covariates: ArrayView2<'_, f64>,
-        priors: &mut Vec<f64>,
-    ) {
+        memory: &'a mut Vec<f64>,
+    ) -> &'a mut [f64] {
         let (classes, rows) = (coefficients.len() / self.width + 1, covariates.ncols());
-        priors.resize(classes * rows, 0.0);
-        dispatch!(Level::new(), simd => self.priors_with(simd, coefficients, covariates, priors));
-    }
-
-    #[inline(always)]
-    fn priors_with<S: Simd>(
-        &self,
-        simd: S,
-        coefficients: &[f64],
-        covariates: ArrayView2<'_, f64>,
-        priors: &mut [f64],
-    ) {
-        let (classes, all) = (coefficients.len() / self.width + 1, covariates.ncols());
-        let mut memory = vec![0.0; (classes + 2) * TILE.min(all)];
-        for tile in tiles(0..all, TILE) {
-            let (odds, rest) = memory.split_at_mut(classes * tile.len());
-            let (normalisers, scratch) = rest.split_at_mut(tile.len());
-            odds.fill(0.0);
-            for (odds, own) in
-                odds.chunks_exact_mut(tile.len()).skip(1).zip(coefficients.chunks_exact(self.width))
-            {
-                for (column, &coefficient) in own.iter().enumerate() {
-                    add_scaled(odds, coefficient, &line(covariates, column)[tile.clone()]);
-                }
+        let (odds, rest) = aligned(memory, (classes + 2) * rows).split_at_mut(classes * rows);
+        let slopes: Vec<&[f64]> = (1..self.width).map(|column| line(covariates, column)).collect();
+        odds[..rows].fill(0.0);
+        dispatch!(Level::new(), simd => {
+            for first in (0..rows - rows % 32).step_by(32) {
+                write_odds(coefficients, &slopes, first..first + 32, &mut odds[rows..]);
             }
-            softmax(simd, odds, normalisers, scratch);
-            for (priors, own) in priors.chunks_exact_mut(all).zip(odds.chunks_exact(tile.len())) {
-                priors[tile.clone()].copy_from_slice(own);
-            }
-        }
+            write_odds(coefficients, &slopes, rows - rows % 32..rows, &mut odds[rows..]);
+            weighted_softmax(simd, odds, &[], rest.split_at_mut(rows).into());
+        });
+        odds
     }
 
     /// Adds some rows to the expected log-likelihood's curvature, a line for each coefficient, and
@@ -86,75 +66,14 @@ impl Logit {
         [priors, shares]: [&[f64]; 2],
         sums: &mut [f64],
     ) {
-        let size = (priors.len() / rows.len() - 1) * self.width;
-        let sums =
-            ArrayViewMut2::from_shape((size + 1, size), sums).expect("the caller sized them");
-        let (covariates, weights) = (subjects.covariates.of(rows.clone()), &subjects.weights[rows]);
-        dispatch!(Level::new(), simd => self.accumulate_with(simd, covariates, [weights, priors, shares], sums));
-    }
-
-    #[inline(always)]
-    fn accumulate_with<S: Simd>(
-        &self,
-        simd: S,
-        covariates: ArrayView2<'_, f64>,
-        [weights, priors, shares]: [&[f64]; 3],
-        mut sums: ArrayViewMut2<'_, f64>,
-    ) {
-        let (all, width, size) = (weights.len(), self.width, sums.ncols());
-        let (mut memory, mut scaled) =
-            (vec![0.0; 3 * TILE.min(all)], Array2::zeros((width, TILE.min(all))));
-        for tile in tiles(0..all, TILE) {
-            let (rows, weights) = (tile.len(), &weights[tile.clone()]);
-            let covariates = covariates.slice_axis(Axis(1), tile.clone().into());
-            let prior = |class: usize| &priors[class * all..][tile.clone()];
-            let share = |class: usize| &shares[class * all..][tile.clone()];
-            // For the likeliest class, 1 - p and the residual come from the other classes.
-            let (unlikely, rest) = memory.split_at_mut(rows);
-            let (surplus, terms) = rest[..2 * rows].split_at_mut(rows);
-            unlikely.fill(0.0);
-            surplus.fill(0.0);
-            for class in 0..=size / width {
-                let (p, share) = (&prior(class)[..rows], &share(class)[..rows]);
-                for row in 0..rows {
-                    unlikely[row] += if p[row] < 0.75 { p[row] } else { 0.0 };
-                    surplus[row] +=
-                        if p[row] < 0.75 { share[row] - weights[row] * p[row] } else { 0.0 };
-                }
-            }
-            for k in 0..size / width {
-                let (p, share) = (&prior(k + 1)[..rows], &share(k + 1)[..rows]);
-                for row in 0..rows {
-                    let (own, others) = (share[row] - weights[row] * p[row], surplus[row]);
-                    terms[row] = if p[row] < 0.75 { own } else { -others };
-                }
-                for column in 0..width {
-                    sums[[size, k * width + column]] += dot(simd, terms, line(covariates, column));
-                }
-                for l in 0..=k {
-                    let q = &prior(l + 1)[..rows];
-                    for row in 0..rows {
-                        let (own, others) = (1.0 - p[row], unlikely[row]);
-                        let complement = if p[row] < 0.75 { own } else { others };
-                        terms[row] =
-                            weights[row] * p[row] * if k == l { complement } else { -q[row] };
-                    }
-                    for (column, scaled) in scaled.rows_mut().into_iter().enumerate() {
-                        let scaled = &mut scaled.into_slice().unwrap_or_default()[..rows];
-                        scaled.copy_from_slice(terms);
-                        multiply(scaled, line(covariates, column));
-                    }
-                    let block = |class: usize| Slice::from(class * width..(class + 1) * width);
-                    let mut own =
-                        sums.slice_axis_mut(Axis(0), block(k)).slice_axis_move(Axis(1), block(l));
-                    add_products(
-                        &covariates,
-                        &scaled.slice_axis(Axis(1), (..rows).into()),
-                        Entries::All,
-                        &mut own,
-                    );
-                }
-            }
+        for tile in tiles(0..rows.len(), TILE) {
+            let own = rows.start + tile.start..rows.start + tile.end;
+            let [priors, shares] = [priors, shares]
+                .map(|all| all.chunks_exact(rows.len()).map(|line| &line[tile.clone()]).collect());
+            let (covariates, weights) =
+                (subjects.covariates.of(own.clone()), &subjects.weights[own]);
+            let tile = Tile { covariates, weights, priors, shares };
+            dispatch!(Level::new(), simd => tile.add_to(simd, sums));
         }
     }
 
@@ -199,23 +118,34 @@ impl Logit {
 
     /// The Kullback-Leibler divergence between two sets of priors, summed over the subjects.
     fn divergence(&self, subjects: &Subjects<'_>, from: &[f64], to: &[f64]) -> f64 {
-        let (mut before, mut ratios) = (Vec::new(), Vec::new());
+        let [mut first, mut second] = [Vec::new(), Vec::new()];
         let of_tile = |tile: Range<usize>| {
-            self.priors(from, subjects.covariates.of(tile.clone()), &mut before);
-            self.priors(to, subjects.covariates.of(tile.clone()), &mut ratios);
-            for (ratio, &p) in ratios.iter_mut().zip(&before) {
+            let before = self.priors(from, subjects.covariates.of(tile.clone()), &mut first);
+            let ratios = self.priors(to, subjects.covariates.of(tile.clone()), &mut second);
+            for (ratio, &p) in ratios.iter_mut().zip(&*before) {
                 *ratio = if p > 0.0 { *ratio / p } else { 1.0 }.min(1e290);
             }
-            before
-                .chunks_exact_mut(tile.len())
-                .for_each(|p| multiply(p, &subjects.weights[tile.clone()]));
-            dispatch!(Level::new(), simd => ln_in_place(simd, &mut ratios));
-            before
-                .iter()
-                .zip(&ratios)
-                .map(|(&share, log)| if share > 0.0 { -share * log } else { 0.0 })
-                .sum::<f64>()
+            let weights = &subjects.weights[tile];
+            before.chunks_exact_mut(weights.len()).for_each(|p| multiply(p, weights));
+            dispatch!(Level::new(), simd => ln_in_place(simd, ratios));
+            let term = |(&share, log): (&f64, &f64)| if share > 0.0 { -share * log } else { 0.0 };
+            before.iter().zip(&*ratios).map(term).sum::<f64>()
         };
         tiles(0..subjects.weights.len(), TILE).map(of_tile).sum()
+    }
+}
+
+/// The log-odds of at most 32 `rows` in each later class, which are summed in registers.
+#[inline(always)]
+fn write_odds(coefficients: &[f64], covariates: &[&[f64]], rows: Range<usize>, odds: &mut [f64]) {
+    let (all, len) = (covariates[0].len(), rows.end - rows.start);
+    let (mut place, mut rest) = (rows.start, coefficients);
+    while let Some((own, later)) = rest.split_at_checked(covariates.len() + 1) {
+        let mut sums = [own[0]; 32];
+        for (&slope, values) in own[1..].iter().zip(covariates) {
+            add_scaled(&mut sums, slope, &values[rows.start..][..len]);
+        }
+        odds[place..][..len].copy_from_slice(&sums[..len]);
+        (place, rest) = (place + all, later);
     }
 }

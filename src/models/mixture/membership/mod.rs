@@ -5,3 +5,4 @@ pub(super) mod covariates;
 pub(super) mod kinds;
 pub(super) mod logit;
 pub(super) mod penalty;
+mod sums;

@@ -153,16 +153,18 @@ impl<'a> FirstStep<'a> {
             Array2::zeros((estimates, weights.len())),
             Array2::zeros((self.inverse_information.nrows(), estimates)),
         );
+        let memory = &mut Default::default();
         pass.visit(0..weights.len(), 512, |scored| {
             let mut own = effects.slice_axis_mut(Axis(1), Slice::from(scored.patterns.clone()));
             (0..self.classes()).for_each(|class| {
                 own += &(slope_of(&scored, class) * scored.posteriors.row(class))
             });
             // A posterior's slope is itself times its class's slope less their average.
-            self.derivatives.for_each_class(
+            self.derivatives.scores(
                 &scored,
+                memory,
                 |ClassSlopes { class, places, slopes, shares, .. }| {
-                    let factors = (slope_of(&scored, class) - &own) * aview1(&shares).sqrt();
+                    let factors = (slope_of(&scored, class) - &own) * aview1(shares).sqrt();
                     let mut sums = Array2::zeros((places.len(), estimates));
                     add_products(&slopes, &factors, Entries::All, &mut sums);
                     places.iter().zip(sums.rows()).for_each(|(&place, sums)| {
@@ -174,7 +176,7 @@ impl<'a> FirstStep<'a> {
         let per_score = self.inverse_information.dot(&in_first_step);
         pass.visit(0..weights.len(), 512, |scored| {
             let roots = aview1(&weights[scored.patterns.clone()]).sqrt();
-            let moved = per_score.t().dot(&self.derivatives.scores(&scored, &mut []))
+            let moved = per_score.t().dot(&self.derivatives.scores(&scored, memory, |_| {}))
                 / (roots + f64::MIN_POSITIVE);
             effects.slice_axis_mut(Axis(1), Slice::from(scored.patterns)).scaled_add(1.0, &moved);
         });
