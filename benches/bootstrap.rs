@@ -3,7 +3,7 @@
 mod support;
 
 use criterion::Criterion;
-use emboot::bootstrap::{Bootstrap, Method, Scheme, Statistic};
+use emboot::bootstrap::{Bootstrap, Method, Scheme, Statistic, block_lengths};
 use ndarray::{Array2, aview1};
 use rand::distr::Uniform;
 use rand::rngs::SmallRng;
@@ -52,7 +52,9 @@ fn plain_loop(
 }
 
 fn against_a_plain_loop(criterion: &mut Criterion) {
-    for (len, resamples) in [(100, 9_999), (10_000, 9_999), (1_000_000, 1_000)] {
+    for (len, resamples) in
+        [(5, 9_999), (10, 9_999), (100, 9_999), (10_000, 9_999), (1_000_000, 1_000)]
+    {
         let values = values(len);
         for (name, statistic) in
             [("closure mean", mean as fn(&[f64]) -> f64), ("closure serial mean", serial_mean)]
@@ -129,9 +131,11 @@ fn samples_and_statistics(criterion: &mut Criterion) {
     time("bayesian", &|| boot.bayesian(&x, |x, w| aview1(x).dot(&aview1(w))).unwrap().bias());
 
     let schemes = [
+        ("independent", Scheme::independent()),
         ("5 strata", Scheme::strata((0..5_000).map(|row| row % 5))),
         ("2500 strata", Scheme::strata((0..5_000).map(|row| row / 2))),
         ("clusters", Scheme::clusters((0..5_000).map(|row| row / 7))),
+        ("households", Scheme::clusters(y.iter().map(|value| (2_000.0 * value) as u32))),
         ("moving blocks", Scheme::moving_blocks(20)),
         ("stationary blocks", Scheme::stationary_blocks(20.0)),
     ];
@@ -140,6 +144,15 @@ fn samples_and_statistics(criterion: &mut Criterion) {
         time(&format!("{name}, closure"), &|| boot.run(&x, mean).unwrap().bias());
         time(&format!("{name}, mean"), &|| boot.mean(&x).unwrap().bias());
         time(&format!("{name}, median"), &|| boot.median(&x).unwrap().bias());
+    }
+}
+
+fn automatic_blocks(criterion: &mut Criterion) {
+    for len in [10_000, 100_000, 1_000_000] {
+        let seasonal: Vec<f64> =
+            values(len).iter().zip(0..).map(|(x, t)| x + f64::from(t % 12)).collect();
+        Case::new(&format!("seasonal, n = {len}"))
+            .time(criterion, "block lengths", || block_lengths(&seasonal).unwrap());
     }
 }
 
@@ -163,9 +176,14 @@ fn threads(criterion: &mut Criterion) {
 
 fn main() {
     let mut criterion = support::settings().configure_from_args();
-    for group in
-        [against_a_plain_loop, against_a_tuned_loop, samples_and_statistics, intervals, threads]
-    {
+    for group in [
+        against_a_plain_loop,
+        against_a_tuned_loop,
+        samples_and_statistics,
+        automatic_blocks,
+        intervals,
+        threads,
+    ] {
         group(&mut criterion);
     }
 }

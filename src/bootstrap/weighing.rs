@@ -10,7 +10,7 @@ use crate::data::survey::Sampling;
 use crate::error::{Error, Result, require_at_most, require_each, require_size};
 use crate::limits;
 use crate::numeric::random::{Streams, multinomial, require_drawable};
-use crate::resample::design::Design;
+use crate::resample::design::{Design, Drawn};
 use crate::resample::scheme::{Grouping, Plan, Scheme};
 
 /// A sample whose weights lie in *cells*: its rows, or sets of equal rows.
@@ -50,7 +50,7 @@ pub(crate) enum Version {
 pub(crate) struct Shown {
     pub(crate) version: Version,
     streams: Option<Streams>,
-    drawn: Vec<u32>,
+    drawn: Drawn,
     counts: Vec<u32>,
     weights: Vec<f64>,
 }
@@ -188,14 +188,14 @@ impl Weighing {
                     }
                     Draw::Units => {
                         counts.resize(units, 0);
-                        self.design.draw_counts(rng, drawn, counts);
+                        self.design.draw_counts((*streams, *replicate), drawn, counts);
                         counts
                             .iter()
                             .enumerate()
                             .for_each(|(unit, &count)| add(unit, count.into()));
                     }
                     Draw::Rescaled => {
-                        self.design.draw_units(rng, drawn);
+                        let drawn = self.design.draw_units((*streams, *replicate), drawn);
                         counts.clear();
                         counts.resize(units, 0);
                         for stratum in self.design.strata() {

@@ -33,7 +33,13 @@ impl Streams {
 
     #[inline]
     pub(crate) fn get(self, number: usize) -> Generator {
-        Generator::seed_from_u64(scramble(self.key.wrapping_add(number as u64)))
+        Generator::seed_from_u64(scramble(self.key(number)))
+    }
+
+    /// What is scrambled into a generator's seed. The next generator's is one more.
+    #[inline]
+    pub(crate) fn key(self, number: usize) -> u64 {
+        self.key.wrapping_add(number as u64)
     }
 }
 

@@ -5,9 +5,11 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_distr::{Distribution, Exp1};
 
-use super::indices::fill;
+use super::indices::Picks;
 use super::scheme::{BlockStyle, Grouping, Plan, Scheme};
+use super::sums::accumulate;
 use crate::error::{Error, Result, require, require_at_most, require_size};
+use crate::numeric::random::Streams;
 use crate::{Generator, limits};
 
 /// What a bootstrap drew, which decides the intervals that are valid for it.
@@ -31,6 +33,10 @@ pub enum Resampling {
     /// Not known: the replicates were computed elsewhere.
     Elsewhere,
 }
+
+/// Room for draws from one design by one set of streams.
+#[derive(Default)]
+pub(crate) struct Drawn(Picks<u32>);
 
 /// Rows form units, which are drawn and left out whole: clusters, or else the rows themselves.
 #[derive(Clone, Debug)]
@@ -165,34 +171,46 @@ impl Design {
         rows
     }
 
-    /// Draws units independently within strata, whatever the plan.
-    pub(crate) fn draw_units(&self, rng: &mut Generator, units: &mut Vec<u32>) {
-        units.resize(self.units(), 0);
-        for stratum in self.strata() {
-            let first = stratum.start;
-            fill(rng, &mut units[stratum], move |unit, index| *unit = (first + index) as u32);
-        }
+    /// Draws a replicate's units independently within strata, whatever the plan.
+    pub(crate) fn draw_units<'a>(
+        &self,
+        replicate: (Streams, usize),
+        room: &'a mut Drawn,
+    ) -> &'a [u32] {
+        let ranges = self.grouping().map_or(&[][..], |grouping| &grouping.ranges);
+        let drawn = room
+            .0
+            .draw(replicate, (self.units(), ranges), &0, |unit, index| *unit = [index as u32]);
+        &room.0.picked[drawn]
     }
 
-    /// Draws how often each unit occurs in one resample. `drawn` is room to work in.
+    /// Draws how often each unit occurs in a replicate.
     pub(crate) fn draw_counts(
         &self,
-        rng: &mut Generator,
-        drawn: &mut Vec<u32>,
+        replicate: (Streams, usize),
+        room: &mut Drawn,
         counts: &mut [u32],
     ) {
         counts.fill(0);
         if let Plan::Blocks(..) = self.plan {
-            return self
-                .draw_blocks(rng, |block| counts[block].iter_mut().for_each(|count| *count += 1));
+            // Each block steps the count up where it begins, and down where it ends.
+            self.draw_blocks(replicate, |block| {
+                counts[block.start] = counts[block.start].wrapping_add(1);
+                counts.get_mut(block.end).into_iter().for_each(|step| *step = step.wrapping_sub(1));
+            });
+            return accumulate(counts);
         }
-        self.draw_units(rng, drawn);
-        drawn.iter().for_each(|&unit| counts[unit as usize] += 1);
+        self.draw_units(replicate, room).iter().for_each(|&unit| counts[unit as usize] += 1);
     }
 
     /// Tells `take` the stretches of rows that make up one resample of blocks.
-    #[inline]
-    pub(crate) fn draw_blocks(&self, rng: &mut Generator, mut take: impl FnMut(Range<usize>)) {
+    #[inline(always)]
+    pub(crate) fn draw_blocks(
+        &self,
+        (streams, replicate): (Streams, usize),
+        mut take: impl FnMut(Range<usize>),
+    ) {
+        let rng = &mut streams.get(replicate);
         let Plan::Blocks(style, length) = self.plan else { return };
         let starts = self.rows - if style == BlockStyle::Moving { length as usize - 1 } else { 0 };
         // The floor of an exponential is geometric.
@@ -204,7 +222,7 @@ impl Design {
                 BlockStyle::Stationary => 1.0 + scale * Distribution::<f64>::sample(&Exp1, rng),
                 _ => length,
             };
-            let length = remaining.min(length as usize);
+            let length = remaining.min(length as u32 as usize);
             take(start..self.rows.min(start + length));
             if start + length > self.rows {
                 take(0..start + length - self.rows);

@@ -1,5 +1,6 @@
 //! The one replicate loop.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::design::Resampling;
@@ -52,7 +53,8 @@ pub(crate) struct Size {
 /// The numbers of consecutive evaluations, without those that failed.
 #[derive(Default)]
 pub(crate) struct Evaluations {
-    numbers: Vec<f64>,
+    /// Chunk by chunk.
+    numbers: Vec<Vec<f64>>,
     width: usize,
     pub(crate) attempted: usize,
     pub(crate) first_failure: Option<(usize, String)>,
@@ -76,33 +78,44 @@ impl Evaluations {
                 return None;
             }
             let indices = number * chunk..count.min((number + 1) * chunk);
-            let numbers = Vec::with_capacity(indices.len() * width);
-            let mut own = Self { numbers, width, attempted: indices.len(), first_failure: None };
+            let (attempted, mut failure) = (indices.len(), None);
+            let mut numbers = Vec::with_capacity(attempted * width);
             for index in indices {
-                if let Err(cause) = evaluate(state, index, &mut own.numbers) {
-                    own.first_failure.get_or_insert((index, cause));
+                if let Err(cause) = evaluate(state, index, &mut numbers) {
+                    std::hint::cold_path();
+                    failure.get_or_insert((index, cause));
                 }
             }
-            if asks_to_stop(done.fetch_add(own.attempted, Relaxed) + own.attempted) {
+            if asks_to_stop(done.fetch_add(attempted, Relaxed) + attempted) {
                 is_stopped.store(true, Relaxed);
             }
-            Some(own)
+            Some((numbers, attempted, failure))
         };
         let chunks = parallel::map(count.div_ceil(chunk), Load::Unknown, state, run_chunk);
-        let length = chunks.iter().flatten().map(|part| part.numbers.len()).sum();
-        let mut all = Self { numbers: Vec::with_capacity(length), width, ..Self::default() };
+        let mut all = Self { width, ..Self::default() };
         // Up to the first gap, so that a stopped run is the beginning of a complete one.
-        for part in chunks.into_iter().map_while(|part| part) {
-            all.numbers.extend(part.numbers);
-            all.attempted += part.attempted;
-            all.first_failure = all.first_failure.or(part.first_failure);
+        for (numbers, attempted, failure) in chunks.into_iter().map_while(|chunk| chunk) {
+            all.numbers.push(numbers);
+            all.attempted += attempted;
+            all.first_failure = all.first_failure.or(failure);
         }
         all
     }
 
+    fn kept(&self) -> usize {
+        self.numbers.iter().map(Vec::len).sum::<usize>() / self.width
+    }
+
     /// One of the numbers of every evaluation.
     pub(crate) fn column(&self, index: usize) -> Vec<f64> {
-        self.numbers.chunks_exact(self.width).map(|numbers| numbers[index]).collect()
+        let mut column = Vec::with_capacity(self.kept());
+        for chunk in &self.numbers {
+            match self.width {
+                1 => column.extend_from_slice(chunk),
+                width => column.extend(chunk.chunks_exact(width).map(|numbers| numbers[index])),
+            }
+        }
+        column
     }
 }
 
@@ -134,7 +147,8 @@ impl Replication {
         const WHAT: &str = "the number of resamples";
         require(self.resamples >= 2, WHAT, self.resamples as f64, "at least 2")?;
         require_at_most(WHAT, self.first.saturating_add(self.resamples), limits::STORED_NUMBERS)?;
-        Ok(self.seed.unwrap_or_else(rand::random))
+        // The keys of a hash map are the one source of entropy that every target has.
+        Ok(self.seed.unwrap_or_else(|| RandomState::new().hash_one(())))
     }
 
     /// Evaluates each replicate by its number, and returns at least two. Each thread has a `state`.
@@ -155,7 +169,7 @@ impl Replication {
             |state, index, numbers| replicate(state, first + index, numbers),
             |done| self.observer.asks_to_stop(Progress { done, total }),
         );
-        let (attempted, kept) = (all.attempted, all.numbers.len() / size.width);
+        let (attempted, kept) = (all.attempted, all.kept());
         let (failures, was_stopped) = (attempted - kept, attempted < total);
         let first_failure = match all.first_failure.take() {
             Some((index, cause)) if !self.skip_failures || kept < 2 => {

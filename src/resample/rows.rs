@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::design::Design;
-use super::indices::fill;
+use super::indices::Picks;
 use super::sample::Sample;
-use super::scheme::{Plan, Scheme};
+use super::scheme::Scheme;
 use crate::error::{Error, Result, require_at_most};
-use crate::{Generator, limits};
+use crate::limits;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Rows<'a, T: Clone> {
@@ -19,11 +19,23 @@ pub(crate) struct Rows<'a, T: Clone> {
 
 /// One version of a sample, in room that is used again and again.
 pub(crate) struct Resample<T> {
-    pub(crate) cells: Vec<T>,
-    /// The rows of the original that this stands for, which are then not copied.
-    pub(crate) stretch: Option<Range<usize>>,
-    units: Vec<u32>,
+    pub(crate) shown: Shown,
+    /// A whole group of resamples, or one.
+    pub(super) picks: Picks<T>,
+    /// The stretches of cells that were drawn.
+    pub(super) runs: Picks<Range<u32>>,
+    pub(super) cells: Vec<T>,
     rows: Vec<u32>,
+}
+
+/// Where a version's cells are.
+pub(crate) enum Shown {
+    /// These rows of the original.
+    Stretch(Range<usize>),
+    /// These of the picks.
+    Picked(Range<usize>),
+    /// So many at the front of the copy.
+    Copied(usize),
 }
 
 impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
@@ -49,50 +61,26 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
 
     pub(crate) fn whole(&self) -> Resample<T> {
         Resample {
+            shown: Shown::Stretch(0..self.design.rows),
+            picks: Picks::default(),
+            runs: Picks::default(),
             cells: Vec::new(),
-            stretch: Some(0..self.design.rows),
-            units: Vec::new(),
             rows: Vec::new(),
         }
     }
 
     #[inline]
     pub(crate) fn cells<'b>(&'b self, state: &'b Resample<T>) -> &'b [T] {
-        state.stretch.clone().map_or(&state.cells, |rows| self.stretch(rows))
+        match &state.shown {
+            Shown::Stretch(rows) => self.stretch(rows.clone()),
+            Shown::Picked(cells) => &state.picks.picked[cells.clone()],
+            Shown::Copied(length) => &state.cells[..*length],
+        }
     }
 
     #[inline]
     pub(crate) fn stretch(&self, rows: Range<usize>) -> &[T] {
         &self.cells[rows.start * self.width..rows.end * self.width]
-    }
-
-    #[inline]
-    pub(crate) fn draw(&self, rng: &mut Generator, state: &mut Resample<T>) {
-        state.stretch = None;
-        match (&self.design.plan, self.width) {
-            (Plan::Blocks(..), _) => {
-                state.cells.clear();
-                let append = |block| state.cells.extend_from_slice(self.stretch(block));
-                self.design.draw_blocks(rng, append);
-            }
-            (Plan::Independent, 1) => self.draw_fixed::<1>(rng, &mut state.cells),
-            (Plan::Independent, 2) => self.draw_fixed::<2>(rng, &mut state.cells),
-            (Plan::Independent, 3) => self.draw_fixed::<3>(rng, &mut state.cells),
-            (Plan::Independent, 4) => self.draw_fixed::<4>(rng, &mut state.cells),
-            _ => {
-                self.design.draw_units(rng, &mut state.units);
-                self.copy(self.design.lay_out(&state.units, &mut state.rows), &mut state.cells);
-            }
-        }
-    }
-
-    /// Rows of a width known when compiling are moved as one value each.
-    fn draw_fixed<const WIDTH: usize>(&self, rng: &mut Generator, cells: &mut Vec<T>) {
-        let source = self.cells.as_chunks::<WIDTH>().0;
-        // Overwriting in place lets elements that own memory reuse it.
-        cells.extend_from_slice(&self.cells[cells.len()..]);
-        let targets = &mut cells.as_chunks_mut::<WIDTH>().0[..source.len()];
-        fill(rng, targets, |row, index| row.clone_from(&source[index]));
     }
 
     fn copy(&self, rows: &[u32], cells: &mut Vec<T>) {
@@ -139,7 +127,6 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
             gaps.extend(rows_of(unit).map(|row| (row as u32, filler.take())));
         }
         gaps.sort_unstable_by_key(|&(row, _)| row);
-        state.stretch = None;
         state.cells.clear();
         let mut next = 0;
         for (gap, filler) in gaps.into_iter().chain([(self.design.rows as u32, None)]) {
@@ -149,5 +136,6 @@ impl<'a, T: Clone + Send + Sync> Rows<'a, T> {
             }
             next = gap as usize + 1;
         }
+        state.shown = Shown::Copied(state.cells.len());
     }
 }

@@ -2,9 +2,12 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
+use std::iter::repeat_n;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::block_length::block_lengths;
+use super::indices::Ranges;
 use crate::Number;
 use crate::error::{Error, Result, require, require_size};
 use crate::numeric::random::scramble;
@@ -52,6 +55,8 @@ pub(crate) struct Grouping {
     pub(crate) strata: Vec<usize>,
     /// The first row of each stratum that has one unit, and was not declared certain.
     pub(crate) lone_rows: Vec<usize>,
+    /// The stratum of each unit, to draw from. Empty if there is only one.
+    pub(super) ranges: Vec<Ranges>,
     hash: u64,
 }
 
@@ -82,13 +87,21 @@ impl Grouping {
         units.push(rows.len());
         let lone = strata.windows(2).filter(|ends| ends[1] - ends[0] == 1);
         let lone_rows = lone.map(|ends| rows[units[ends[0]]]).collect();
-        Self { rows, units, strata, lone_rows, hash: 0 }.into_scheme()
+        Self { rows, units, strata, lone_rows, ranges: Vec::new(), hash: 0 }.into_scheme()
     }
 
     fn into_scheme(self) -> Scheme {
         let words = self.rows.iter().chain(&self.units).chain(&self.strata);
         let hash = words.fold(1, |hash, &word| scramble(hash ^ word as u64));
-        Scheme(Plan::Grouped(Arc::new(Self { hash, ..self })))
+        let ranges =
+            if self.strata.len() > 2 { Ranges::of(&self.unit_strata()) } else { Vec::new() };
+        Scheme(Plan::Grouped(Arc::new(Self { ranges, hash, ..self })))
+    }
+
+    /// For each unit, the units of its stratum.
+    pub(super) fn unit_strata(&self) -> Vec<Range<u32>> {
+        let of_each = |ends: &[usize]| repeat_n(ends[0] as u32..ends[1] as u32, ends[1] - ends[0]);
+        self.strata.windows(2).flat_map(of_each).collect()
     }
 
     pub(crate) fn is_clustered(&self) -> bool {

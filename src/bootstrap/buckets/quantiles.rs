@@ -5,7 +5,7 @@ use super::table::Buckets;
 use crate::bootstrap::source::{Cost, Member, Source, Variant};
 use crate::error::{Error, Result, require_at_most};
 use crate::numeric::random::Streams;
-use crate::resample::design::Design;
+use crate::resample::design::{Design, Drawn};
 use crate::resample::summaries::{position, quantile, require_probability};
 
 /// A resample's quantile lies near the estimate, so the search for it begins at the estimate's bin.
@@ -25,7 +25,7 @@ pub(super) struct BinnedQuantile<'a> {
 /// How often each bucket occurs.
 pub(super) struct Draw {
     times: Vec<u32>,
-    drawn: Vec<u32>,
+    drawn: Drawn,
     pub(super) value: [f64; 1],
 }
 
@@ -99,7 +99,8 @@ impl Source for BinnedQuantile<'_> {
     }
 
     fn state(&self) -> Draw {
-        let mut state = Draw { times: vec![1; self.counts.len()], drawn: Vec::new(), value: [0.0] };
+        let mut state =
+            Draw { times: vec![1; self.counts.len()], drawn: Drawn::default(), value: [0.0] };
         self.evaluate(&mut state);
         state
     }
@@ -109,9 +110,9 @@ impl Source for BinnedQuantile<'_> {
     }
 
     fn draw(&self, streams: &[Streams], replicate: usize, state: &mut Draw) {
-        self.design.draw_units(&mut streams[0].get(replicate), &mut state.drawn);
+        let drawn = self.design.draw_units((streams[0], replicate), &mut state.drawn);
         state.times.fill(0);
-        state.drawn.iter().for_each(|&unit| state.times[self.occupied[unit as usize]] += 1);
+        drawn.iter().for_each(|&unit| state.times[self.occupied[unit as usize]] += 1);
         self.evaluate(state);
     }
 

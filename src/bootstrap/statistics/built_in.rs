@@ -15,7 +15,7 @@ use crate::bootstrap::source::Source;
 use crate::error::{Result, require_size};
 use crate::resample::rows::Rows;
 use crate::resample::sample::Sample;
-use crate::resample::scheme::Scheme;
+use crate::resample::scheme::{Plan, Scheme};
 
 pub(super) fn numbers<S: Sample<Element: Number> + ?Sized>(
     sample: &S,
@@ -100,16 +100,23 @@ impl Bootstrap {
         let rows = column(sample, &self.scheme, ONLY)?;
         let frame = Frame::for_means(&rows, 0);
         let levels = two_levels(&[&rows.cells], frame.seen);
-        let source = frame.moments(rows);
         // The origin is added last, so that the jackknife keeps its digits however far out that is.
-        let mut result = f64::gather(self.resample(&source, |sums| Studentized {
-            value: sums.mean(0) * frame.scale,
-            standard_error: (spread(sums, 0) / (sums.rows - 1.0).max(1.0)).sqrt() * frame.scale,
-        })?);
+        let value = move |sums: &mut Sums| sums.mean(0) * frame.scale;
+        let (source, components);
+        if rows.design.plan == Plan::Independent {
+            let of_mean = frame.scale / (rows.design.rows as f64 - 1.0).sqrt();
+            source = frame.moments(rows);
+            components = self.resample(&source, move |sums| Studentized {
+                value: value(sums),
+                standard_error: spread(sums, 0).sqrt() * of_mean,
+            });
+        } else {
+            source = Means::new(rows.design, &rows.cells, 1, |row, _| frame.inward(row[0]));
+            components = self.resample(&source, value);
+        }
+        let mut result = f64::gather(components?);
         let origin = frame.outward(0.0);
         result.replicates.iter_mut().chain([&mut result.estimate]).for_each(|mean| *mean += origin);
-        // That standard error assumes independent rows.
-        result.studentization.take_if(|_| self.scheme != Scheme::independent());
         Ok(Arm::mean(&source.design, result.estimate, frame.seen, levels).describe(result))
     }
 

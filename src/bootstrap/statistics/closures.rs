@@ -13,13 +13,15 @@ use crate::bootstrap::settings::Bootstrap;
 use crate::bootstrap::source::{Cost, Member, Reliance, Source, Two, Variant};
 use crate::error::{Error, Result, require_size};
 use crate::numeric::random::{Purpose, Streams};
+use crate::resample::copier::Copier;
 use crate::resample::design::Resampling;
-use crate::resample::rows::{Resample, Rows};
+use crate::resample::rows::{Resample, Rows, Shown};
 use crate::resample::sample::Sample;
 
 /// The source for closures: it copies out the rows that were drawn.
 struct Copies<'a, T: Clone> {
     rows: &'a Rows<'a, T>,
+    copier: Copier<T>,
     reliances: Vec<Reliance>,
 }
 
@@ -35,17 +37,18 @@ impl<T: Clone + Send + Sync> Source for Copies<'_, T> {
     }
 
     fn restore(&self, state: &mut Resample<T>) {
-        state.stretch = Some(0..self.rows.design.rows);
+        state.shown = Shown::Stretch(0..self.rows.design.rows);
     }
 
+    #[inline(always)]
     fn draw(&self, streams: &[Streams], replicate: usize, state: &mut Resample<T>) {
-        self.rows.draw(&mut streams[0].get(replicate), state);
+        self.copier.draw(self.rows, (streams[0], replicate), state);
     }
 
     fn vary(&self, _member: usize, variant: Variant<'_>, state: &mut Resample<T>) {
         match variant {
             Variant::Replaced { out, into } => self.rows.replace(out, into, state),
-            Variant::Stretch(rows) => state.stretch = Some(rows),
+            Variant::Stretch(rows) => state.shown = Shown::Stretch(rows),
         }
     }
 }
@@ -62,7 +65,7 @@ impl Bootstrap {
         let mut room = rows.whole();
         let on = |units: Option<&[u32]>| statistic(rows.arranged(units, &mut room), units);
         let reliances = if self.with_jackknife { reliances(&rows.design, on)? } else { Vec::new() };
-        Ok(Copies { rows, reliances })
+        Ok(Copies { rows, copier: Copier::new(rows), reliances })
     }
 
     /// Bootstraps any statistic of one sample. It gets each resample's rows in random order, and,
@@ -175,7 +178,7 @@ impl Bootstrap {
             both(x, of_b.arranged(units.filter(|_| is_paired), &mut room))
         })?;
         let second = match is_paired {
-            true => Copies { rows: &of_b, reliances: Vec::new() },
+            true => Copies { rows: &of_b, copier: Copier::new(&of_b), reliances: Vec::new() },
             false => self.copies(&of_b, |y, _| both(&of_a.cells, y))?,
         };
         drop(room);
@@ -308,7 +311,15 @@ impl Bootstrap {
     pub fn resamples_of<'a, S: Sample + ?Sized>(&self, sample: &'a S) -> Result<Resamples<'a, S>> {
         let (rows, seed) = (Rows::of(sample, &self.scheme)?, self.replication.begin()?);
         let first = self.replication.first;
-        Ok(Resamples { sample, rows, seed, remaining: first..first + self.replication.resamples })
+        let remaining = first..first + self.replication.resamples;
+        Ok(Resamples {
+            sample,
+            copier: Copier::new(&rows),
+            room: rows.whole(),
+            rows,
+            seed,
+            remaining,
+        })
     }
 }
 
@@ -316,6 +327,8 @@ impl Bootstrap {
 pub struct Resamples<'a, S: Sample + ?Sized> {
     sample: &'a S,
     rows: Rows<'a, S::Element>,
+    copier: Copier<S::Element>,
+    room: Resample<S::Element>,
     seed: u64,
     remaining: Range<usize>,
 }
@@ -331,10 +344,9 @@ impl<S: Sample + ?Sized> Iterator for Resamples<'_, S> {
     type Item = S::Owned;
 
     fn next(&mut self) -> Option<S::Owned> {
-        let mut state = self.rows.whole();
         let streams = Streams::new(self.seed, Purpose::FirstSample);
-        self.rows.draw(&mut streams.get(self.remaining.next()?), &mut state);
-        Some(self.sample.own(state.cells))
+        self.copier.draw(&self.rows, (streams, self.remaining.next()?), &mut self.room);
+        Some(self.sample.own(self.rows.cells(&self.room).to_vec()))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

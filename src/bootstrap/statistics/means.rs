@@ -3,21 +3,39 @@
 use crate::bootstrap::source::{Cost, Member, Source, Variant};
 use crate::data::distinct::Distinct;
 use crate::numeric::random::{Streams, multinomial};
-use crate::resample::design::Design;
+use crate::resample::counts::{FEWEST_COUNTED, draw_sum};
+use crate::resample::design::{Design, Drawn};
 use crate::resample::scheme::Plan;
-use crate::resample::sums::{Pair, add, draw_total, total};
+use crate::resample::short::{GROUP, MOST_SHORT, ShortDraws, sum_each};
+use crate::resample::sums::{Pair, RunningSums, add, total, total_at};
 
 pub(crate) struct Means {
     pub(crate) design: Design,
     columns: usize,
-    /// For each two columns, the sums of each unit. A last column counts a cluster's rows.
+    /// For each two columns, the sums of each unit.
     planes: Vec<Vec<Pair>>,
-    /// If few rows are distinct, `planes` holds just those, and this how often each occurs.
-    frequencies: Option<Vec<f64>>,
+    /// A further column, which counts the rows of each cluster.
+    row_counter: Option<usize>,
+    units: f64,
     totals: Vec<Pair>,
+    route: Route,
     magnification: f64,
     /// How many times a unit is taken out or put in, to magnify its effect so much.
     dose: f64,
+}
+
+/// The fastest way to a resample's sums.
+enum Route {
+    /// Few units, and no strata.
+    Short,
+    /// The units that were drawn are listed, and then added.
+    Listed,
+    /// Each unit of a long stratum is multiplied by how often it was drawn.
+    Counted,
+    /// With the running sums of each plane.
+    Blocks(Vec<RunningSums>),
+    /// The planes hold only the few distinct rows, which occur so often.
+    Distinct(Vec<f64>),
 }
 
 #[derive(Default)]
@@ -25,6 +43,10 @@ pub(crate) struct Sums {
     pairs: Vec<Pair>,
     pub(crate) rows: f64,
     means: Vec<f64>,
+    drawn: Drawn,
+    short: ShortDraws,
+    /// For each plane, the sums of the replicates that `short` holds.
+    of_group: Vec<[Pair; GROUP]>,
 }
 
 impl Sums {
@@ -140,30 +162,41 @@ impl Means {
                 None => (0..design.units()).map(of_unit).collect(),
             }
         };
+        let row_counter = design.is_clustered().then_some(columns);
         let planes: Vec<_> =
-            (0..(columns + usize::from(design.is_clustered())).div_ceil(2)).map(plane).collect();
-        let frequencies = few.map(|(_, frequencies)| frequencies);
-        let (magnification, dose) = (1.0, 1.0);
+            (0..(columns + usize::from(row_counter.is_some())).div_ceil(2)).map(plane).collect();
+        let route = match few {
+            Some((_, frequencies)) => Route::Distinct(frequencies),
+            None if design.is_series() => Route::Blocks(Vec::new()),
+            None if design.units() <= MOST_SHORT && !design.is_stratified() => Route::Short,
+            None if design.units() < FEWEST_COUNTED * design.strata().count() => Route::Listed,
+            None => Route::Counted,
+        };
         let mut means = Self {
+            units: design.units() as f64,
             design,
             columns,
             planes: Vec::new(),
-            frequencies,
+            row_counter,
             totals: Vec::new(),
-            magnification,
-            dose,
+            route,
+            magnification: 1.0,
+            dose: 1.0,
         };
         planes.into_iter().for_each(|plane| means.add_plane(plane));
         means
     }
 
     fn add_plane(&mut self, plane: Vec<Pair>) {
-        self.totals.push(match &self.frequencies {
-            Some(counts) => total(
+        self.totals.push(match &self.route {
+            Route::Distinct(counts) => total(
                 &plane.iter().zip(counts).map(|(pair, n)| pair.map(|x| x * n)).collect::<Vec<_>>(),
             ),
-            None => total(&plane),
+            _ => total(&plane),
         });
+        if let Route::Blocks(running) = &mut self.route {
+            running.push(RunningSums::new(&plane));
+        }
         self.planes.push(plane);
     }
 
@@ -189,13 +222,13 @@ impl Means {
                 add(sum, &pair.map(|value| value * f64::from(count)));
             }
         }
-        self.count_rows(sums, self.design.units() as f64);
+        self.count_rows(sums, self.units);
     }
 
     /// For means that lie `remoteness` times their data's spread from zero. One row then moves them
     /// by too little to show, so the jackknife moves them further, by at most a standard error.
     pub(crate) fn remote(self, remoteness: f64) -> Self {
-        let units = if self.design.is_series() { 1.0 } else { self.design.units() as f64 };
+        let units = if self.design.is_series() { 1.0 } else { self.units };
         let magnification = (1e4 * f64::EPSILON * remoteness * units).clamp(1.0, units.sqrt());
         // Taking rows out also shrinks the divisor.
         let shrinkage =
@@ -203,12 +236,42 @@ impl Means {
         Self { magnification, dose: magnification * shrinkage, ..self }
     }
 
+    #[inline(never)]
+    fn draw_otherwise(&self, replicate: (Streams, usize), Sums { pairs, drawn, .. }: &mut Sums) {
+        let (design, generator) = (&self.design, || replicate.0.get(replicate.1));
+        pairs.fill([0.0; 2]);
+        match &self.route {
+            Route::Short | Route::Listed => {
+                let units = design.draw_units(replicate, drawn);
+                pairs.iter_mut().zip(&self.planes).for_each(|(sum, of)| *sum = total_at(of, units));
+            }
+            // Every plane replays the same draws.
+            Route::Counted => {
+                for (sum, plane) in pairs.iter_mut().zip(&self.planes) {
+                    let rng = &mut generator();
+                    design.strata().for_each(|units| add(sum, &draw_sum(&plane[units], rng)));
+                }
+            }
+            Route::Blocks(running) => {
+                for (own, running) in pairs.iter_mut().zip(running) {
+                    let mut sum = [0.0; 2];
+                    design.draw_blocks(replicate, |block| add(&mut sum, &running.over(block)));
+                    *own = sum;
+                }
+            }
+            Route::Distinct(frequencies) => {
+                multinomial(design.rows as u64, frequencies, &mut generator(), |row, count| {
+                    for (sum, plane) in pairs.iter_mut().zip(&self.planes) {
+                        add(sum, &plane[row].map(|value| value * count as f64));
+                    }
+                });
+            }
+        }
+    }
+
+    #[inline]
     fn count_rows(&self, sums: &mut Sums, units: f64) {
-        sums.rows = if self.design.is_clustered() {
-            sums.pairs.as_flattened()[self.columns]
-        } else {
-            units
-        };
+        sums.rows = self.row_counter.map_or(units, |column| sums.pairs.as_flattened()[column]);
     }
 }
 
@@ -216,12 +279,9 @@ impl Source for Means {
     type State = Sums;
 
     fn members(&self) -> Vec<Member<'_>> {
-        let standing = |frequencies: &Vec<f64>| {
-            Cost::Standing((0..).zip(frequencies.iter().copied()).collect())
-        };
-        let cost = match self.design.is_series() {
-            true => Cost::Pass,
-            false => self.frequencies.as_ref().map_or(Cost::Free, standing),
+        let cost = match &self.route {
+            Route::Distinct(counts) => Cost::Standing((0..).zip(counts.iter().copied()).collect()),
+            _ => Cost::Free,
         };
         vec![Member { magnification: self.magnification, ..Member::new(&self.design, cost) }]
     }
@@ -231,6 +291,7 @@ impl Source for Means {
             pairs: self.totals.clone(),
             rows: self.design.rows as f64,
             means: vec![0.0; self.columns],
+            ..Sums::default()
         }
     }
 
@@ -238,44 +299,49 @@ impl Source for Means {
         self.vary(0, Variant::Replaced { out: &[], into: &[] }, sums);
     }
 
+    #[inline(always)]
     fn draw(&self, streams: &[Streams], replicate: usize, sums: &mut Sums) {
-        let mut rng = streams[0].get(replicate);
-        if let Some(frequencies) = &self.frequencies {
-            sums.pairs.fill([0.0; 2]);
-            multinomial(self.design.rows as u64, frequencies, &mut rng, |row, count| {
-                for (sum, plane) in sums.pairs.iter_mut().zip(&self.planes) {
-                    add(sum, &plane[row].map(|value| value * count as f64));
-                }
-            });
-        } else {
-            // Every plane replays the same draws.
-            for (sum, plane) in sums.pairs.iter_mut().zip(&self.planes) {
-                *sum = draw_total(&self.design, plane, &mut rng.clone());
+        // A sample of a few rows would notice a call.
+        if let Route::Short = self.route {
+            if let Some(batches) = sums.short.if_new((streams[0], replicate), self.planes[0].len())
+            {
+                sums.of_group.resize(self.planes.len(), [[0.0; 2]; GROUP]);
+                (self.planes.iter().zip(&mut sums.of_group))
+                    .for_each(|(plane, sums)| sum_each(batches, plane, sums));
             }
+            sums.pairs
+                .iter_mut()
+                .zip(&sums.of_group)
+                .for_each(|(sum, of)| *sum = of[replicate % GROUP]);
+        } else {
+            self.draw_otherwise((streams[0], replicate), sums);
         }
-        self.count_rows(sums, self.design.units() as f64);
+        self.count_rows(sums, self.units);
     }
 
     #[inline]
     fn vary(&self, _member: usize, variant: Variant<'_>, sums: &mut Sums) {
-        for ((sum, plane), whole) in sums.pairs.iter_mut().zip(&self.planes).zip(&self.totals) {
-            *sum = *whole;
-            let mut shift = |pair: Pair, times: f64| add(sum, &pair.map(|value| times * value));
-            match variant {
-                Variant::Stretch(ref rows) => {
-                    shift(total(&plane[..rows.start]), -1.0);
-                    shift(total(&plane[rows.end..]), -1.0);
-                }
-                Variant::Replaced { out, into } => {
+        let units = match variant {
+            Variant::Stretch(rows) => {
+                let running =
+                    if let Route::Blocks(running) = &self.route { &running[..] } else { &[] };
+                sums.pairs
+                    .iter_mut()
+                    .zip(running)
+                    .for_each(|(sum, of)| *sum = of.over(rows.clone()));
+                rows.len() as f64
+            }
+            Variant::Replaced { out, into } => {
+                for ((sum, plane), whole) in
+                    sums.pairs.iter_mut().zip(&self.planes).zip(&self.totals)
+                {
+                    *sum = *whole;
+                    let mut shift =
+                        |pair: Pair, times: f64| add(sum, &pair.map(|value| times * value));
                     out.iter().for_each(|&unit| shift(plane[unit as usize], -self.dose));
                     into.iter().for_each(|&unit| shift(plane[unit as usize], self.dose));
                 }
-            }
-        }
-        let units = match variant {
-            Variant::Stretch(rows) => rows.len() as f64,
-            Variant::Replaced { out, into } => {
-                self.design.units() as f64 - self.dose * (out.len() - into.len()) as f64
+                self.units - self.dose * (out.len() - into.len()) as f64
             }
         };
         self.count_rows(sums, units);

@@ -9,7 +9,7 @@ use crate::bootstrap::results::output::{Output, estimate_of};
 use crate::bootstrap::source::Reliance;
 use crate::error::Result;
 use crate::numeric::random::{Purpose, Streams};
-use crate::resample::design::Design;
+use crate::resample::design::{Design, Drawn};
 
 /// What each number of a statistic relies on. `statistic` is given the units of a sample, or
 /// `None` for the original.
@@ -26,11 +26,11 @@ pub(super) fn reliances<O: Output>(
     };
 
     // A few resamples give a yardstick. They follow no seed, so that every run decides alike.
-    let (mut resample, mut of_resample) = (Vec::new(), Vec::new());
+    let (mut room, mut resample, mut of_resample) = (Drawn::default(), &[][..], Vec::new());
     let mut yardsticks = vec![0.0; estimate.len()];
     for number in 0..4 {
-        design.draw_units(&mut Streams::new(0, Purpose::Jackknife).get(number), &mut resample);
-        of_resample = on(&resample);
+        resample = design.draw_units((Streams::new(0, Purpose::Jackknife), number), &mut room);
+        of_resample = on(resample);
         for ((yardstick, value), estimate) in yardsticks.iter_mut().zip(&of_resample).zip(&estimate)
         {
             *yardstick = (value - estimate).abs().max(*yardstick);
@@ -83,7 +83,7 @@ pub(super) fn reliances<O: Output>(
         });
     }
     if goes_on {
-        let (ahead, behind) = (on_both(&whole, &resample), on_both(&resample, &whole));
+        let (ahead, behind) = (on_both(&whole, resample), on_both(resample, &whole));
         let reads_only_the_front = |i: usize| {
             ahead[i] == estimate[i]
                 && behind[i] == of_resample[i]

@@ -6,7 +6,7 @@ use super::ranges::Arm;
 use crate::bootstrap::source::{Cost, Member, Source, Variant};
 use crate::error::{Error, Result};
 use crate::numeric::random::Streams;
-use crate::resample::design::Design;
+use crate::resample::design::{Design, Drawn};
 use crate::resample::scheme::Plan;
 use crate::resample::summaries::{position, quantile, quantile_of_sorted, require_probability};
 
@@ -81,7 +81,7 @@ impl Quantiles {
 pub(super) struct QuantileState {
     pub(super) value: f64,
     pub(super) counts: Vec<u32>,
-    drawn: Vec<u32>,
+    drawn: Drawn,
 }
 
 impl Source for Quantiles {
@@ -105,7 +105,7 @@ impl Source for Quantiles {
     fn state(&self) -> QuantileState {
         let units = if let Route::Counts(_) = self.route { self.design.units() } else { 0 };
         let value = quantile_of_sorted(&self.sorted, self.probability);
-        QuantileState { value, counts: vec![0; units], drawn: Vec::new() }
+        QuantileState { value, counts: vec![0; units], drawn: Drawn::default() }
     }
 
     fn restore(&self, state: &mut QuantileState) {
@@ -113,10 +113,10 @@ impl Source for Quantiles {
     }
 
     fn draw(&self, streams: &[Streams], replicate: usize, state: &mut QuantileState) {
-        let (sorted, rng) = (&self.sorted, &mut streams[0].get(replicate));
         state.value = match &self.route {
             // A resample's order statistic is the sorted sample read at a uniform order statistic.
             Route::Ranks(steps) => {
+                let (sorted, rng) = (&self.sorted, &mut streams[0].get(replicate));
                 let (mut uniform, mut steps) = (0.0, steps.iter());
                 quantile(sorted.len(), self.probability, |_| {
                     uniform += (1.0 - uniform) * steps.next().map_or(0.0, |step| step.sample(rng));
@@ -124,7 +124,11 @@ impl Source for Quantiles {
                 })
             }
             Route::Counts(units) => {
-                self.design.draw_counts(rng, &mut state.drawn, &mut state.counts);
+                self.design.draw_counts(
+                    (streams[0], replicate),
+                    &mut state.drawn,
+                    &mut state.counts,
+                );
                 self.weighted(units, &state.counts)
             }
         };

@@ -1,6 +1,7 @@
 use approx::{assert_abs_diff_eq, assert_relative_eq};
 use emboot::Generator;
 use emboot::bootstrap::{Method, Scheme, block_lengths};
+use ndarray::{Array2, Axis};
 
 use crate::published::HORMONE;
 use crate::{assert_refused, boot, mean, normals, rng, variance};
@@ -47,6 +48,75 @@ fn clusters_are_drawn_whole_and_count_as_one_unit() {
         [expected.lower, expected.upper][..],
         epsilon = 1e-9
     );
+}
+
+#[test]
+fn every_row_of_a_stratum_is_as_likely_in_each_of_its_places() {
+    // Strata of 2, 3, 5 and 27 rows, interleaved.
+    let stratum =
+        |row: usize| [19, 13, 7, 1].iter().position(|&step| row.is_multiple_of(step)).unwrap();
+    let mut seen = [[0.0; 37]; 37];
+    for rows in resampled_rows(Scheme::strata((0..37).map(stratum)), 37) {
+        rows.iter().enumerate().for_each(|(place, &row)| seen[place][row] += 1.0);
+    }
+    let (mut chi_squared, mut freedom) = (0.0, 0.0);
+    for (place, seen) in seen.iter().enumerate() {
+        let own: Vec<f64> =
+            (0..37).filter(|&row| stratum(row) == stratum(place)).map(|row| seen[row]).collect();
+        let expected = 4_000.0 / own.len() as f64;
+        assert_eq!(own.iter().sum::<f64>(), 4_000.0);
+        chi_squared += own.iter().map(|count| (count - expected).powi(2) / expected).sum::<f64>();
+        freedom += own.len() as f64 - 1.0;
+    }
+    assert_abs_diff_eq!(chi_squared, freedom, epsilon = 3.0 * (2.0 * freedom).sqrt());
+}
+
+/// Cells are copied in several ways, which depend on their type and on the size of the units.
+#[test]
+fn the_rows_drawn_do_not_depend_on_their_width_or_type() {
+    for rows in [9, 150, 700] {
+        let mut schemes = vec![
+            Scheme::independent(),
+            Scheme::strata((0..rows).map(|row| row % 4)),
+            Scheme::clusters((0..rows).map(|row| row * row % 41)),
+            Scheme::clusters_within_strata(
+                (0..rows).map(|row| row / 2),
+                (0..rows).map(|row| row < 4),
+            )
+            .unwrap(),
+            Scheme::moving_blocks(4),
+            Scheme::stationary_blocks(2.5),
+        ];
+        schemes.extend([2, 3, 7].map(|size| Scheme::clusters((0..rows).map(|row| row / size))));
+        for scheme in schemes {
+            let boot = boot(40).starting_at(30).scheme(scheme);
+            let names: Vec<String> = (0..rows).map(|row| row.to_string()).collect();
+            let parsed =
+                |names: Vec<String>| names.iter().map(|name| name.parse().unwrap()).collect();
+            let expected: Vec<Vec<usize>> =
+                boot.resamples_of(&names).unwrap().map(parsed).collect();
+            for width in 1..=5 {
+                let table = Array2::from_shape_fn((rows, width), |(row, column)| 10 * row + column);
+                for (found, drawn) in boot.resamples_of(&table).unwrap().zip(&expected) {
+                    assert_eq!(found, table.select(Axis(0), drawn));
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_huge_value_does_not_blur_the_blocks_that_miss_it() {
+    let mut series = normals(200, &mut rng(3));
+    series[0] = 1e15;
+    for scheme in [Scheme::circular_blocks(5), Scheme::stationary_blocks(5.0)] {
+        let boot = boot(200).scheme(scheme);
+        assert_relative_eq!(
+            boot.variance(&series).unwrap().replicates(),
+            boot.run(&series, variance).unwrap().replicates(),
+            max_relative = 1e-9
+        );
+    }
 }
 
 #[test]
@@ -101,6 +171,10 @@ fn the_automatic_block_length_matches_arch() {
     );
     assert_eq!(Scheme::moving_blocks_for(HORMONE).unwrap(), Scheme::moving_blocks(3));
     assert_eq!(Scheme::circular_blocks_for([7; 20]).unwrap(), Scheme::circular_blocks(1));
+
+    // A season keeps the window at its widest.
+    let seasonal = block_lengths((0..5_000u64).map(|t| t * t * 7_919 % 10_007 + 400 * (t % 12)));
+    assert_abs_diff_eq!(seasonal.unwrap().circular, 49.819_798_082_979_67, epsilon = 1e-8);
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn the_rows_of_each_scheme_are_pinned() {
     });
     assert_eq!(
         rows.map(|rows| String::from_utf8(rows).unwrap()),
-        ["dfcefff", "efafefc", "efabefcd", "defgaba", "defadcd"]
+        ["dfcefff", "cbgbgdg", "efabefcd", "defgaba", "defadcd"]
     );
 }
 
@@ -42,7 +42,7 @@ fn built_in_replicates_are_pinned() {
     let replicates = results.map(|result| result.unwrap().replicates()[1]);
     assert_relative_eq!(
         replicates[..],
-        [2_470.376, 0.33, 2_506.0, 1.192_720_892_332_673e-4][..],
+        [2_470.304_6, 0.33, 2_506.0, 1.192_720_892_332_673e-4][..],
         max_relative = 1e-12
     );
 }
