@@ -44,6 +44,10 @@
 //! - `serde` stores mixture parameters, bootstrap results and buckets. They carry a format version,
 //!   and are validated on loading. Tables, criteria and tests serialise too.
 //!
+//! The default features also turn on rand's `thread_rng`. Without them the crate asks for no threads,
+//! clock or entropy, and runs on `wasm32-unknown-unknown`. Give a seed there, or every instance of
+//! the module draws alike.
+//!
 //! # What a seed guarantees
 //!
 //! - **Threads.** The same bits on any number of threads, with or without `rayon`.
