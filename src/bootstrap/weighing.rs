@@ -152,16 +152,6 @@ impl Weighing {
         Ok(Self { design, parts, original, draw })
     }
 
-    /// The same draws, added up in fewer cells.
-    pub(crate) fn pooled(mut self, new_of_old: &[u32], cells: usize) -> Self {
-        self.original = vec![0.0; cells];
-        for (cell, weight) in &mut self.parts {
-            *cell = new_of_old[*cell as usize];
-            self.original[*cell as usize] += *weight;
-        }
-        self
-    }
-
     pub(crate) fn original(&self) -> &[f64] {
         &self.original
     }

@@ -65,33 +65,35 @@ pub trait Simulate: EmModel + Clone {
 /// Writes an estimate with an error and a caveat for each figure.
 type Report<P> = fn(&P, &[f64], &[Option<Caveat>], &mut fmt::Formatter<'_>) -> fmt::Result;
 
+/// Any figures whose maximum is at infinity, and parameters in which those that users read are that.
+type Limit<M, P> = fn(&M, &P) -> Option<(Vec<usize>, P)>;
+
 /// What this crate's own models know about their refits.
 #[derive(Clone, Debug)]
 pub struct Habits<M: EmModel, P = <M as EmModel>::Params> {
     /// Where refits begin, given the estimate.
     pub(crate) start: fn(&M, &P) -> Result<P>,
-    /// The figures whose maximum is at infinity. Those that users read are set to that.
-    pub(crate) mark_infinite: fn(&M, &mut P) -> Vec<usize>,
+    pub(crate) limit: Limit<M, P>,
     /// In place of the table of estimates.
     pub(crate) report: Option<Report<P>>,
 }
 
 impl<M: EmModel> Default for Habits<M> {
     fn default() -> Self {
-        Self {
-            start: |_, estimate| Ok(estimate.clone()),
-            mark_infinite: |_, _| Vec::new(),
-            report: None,
-        }
+        Self { start: |_, estimate| Ok(estimate.clone()), limit: |_, _| None, report: None }
     }
 }
+
+/// A model with other weights. Given a generator, weights of cells are shared among their rows.
+pub(crate) type Reweigh<M> = fn(&M, &[f64], Option<&mut Generator>) -> Result<M>;
 
 /// Equal rows merged into cells, whose order does not depend on that of the rows.
 #[derive(Debug)]
 pub struct Pooling<'a, M> {
-    pub(crate) cell_of_row: &'a [u32],
+    /// Of the cells.
     pub(crate) frequencies: &'a [f64],
+    /// Unless its rows are independent and of equal weight.
     pub(crate) survey: Option<&'a Sampling>,
-    /// Takes a weight for each cell.
-    pub(crate) reweighted: fn(&M, &[f64]) -> Result<M>,
+    pub(crate) by_cells: Reweigh<M>,
+    pub(crate) by_rows: Reweigh<M>,
 }

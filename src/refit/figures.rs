@@ -39,8 +39,8 @@ impl<M: EmModel> Refits<M> {
     pub fn estimates(&self, level: f64) -> Result<Estimates> {
         let figures = self.errors().into_iter().zip(self.intervals(level)?).enumerate();
         let row = |(index, (error, [lower, upper])): (usize, (f64, [f64; 2]))| {
-            let [standard_error, lower, upper] = [error, lower, upper]
-                .map(|figure| (self.has_error(index) && !figure.is_nan()).then_some(figure));
+            let [standard_error, lower, upper] =
+                [error, lower, upper].map(|figure| self.has_error(index).then_some(figure));
             let (name, value) = (self.names[index].clone(), self.replicates[index].estimate());
             Estimate {
                 standard_error,
@@ -53,44 +53,24 @@ impl<M: EmModel> Refits<M> {
         Ok(Estimates::new(level, figures.map(row).collect()))
     }
 
-    /// A figure's replicates from the refits in which it is finite.
-    fn finite(&self, index: usize) -> Vec<f64> {
-        let refits = self.replicates[index].replicates().iter().zip(self.drawn());
-        refits.filter(|(_, it)| !it.infinite.contains(&index)).map(|(&value, _)| value).collect()
-    }
-
     fn errors(&self) -> Vec<f64> {
-        let error = |(index, all): (usize, &Distribution)| match self.caveats[index] {
-            None => all.standard_error(),
+        let error = |(all, caveat): (&Distribution, &Option<Caveat>)| match caveat {
+            None | Some(Caveat::InfiniteInRefits) => all.standard_error(),
             Some(Caveat::Fixed) => 0.0,
-            Some(Caveat::InfiniteInRefits) => {
-                Distribution::from_replicates(all.estimate(), self.finite(index))
-                    .map_or(f64::NAN, |finite| finite.standard_error() * all.stratum_correction())
-            }
             Some(_) => f64::NAN,
         };
-        self.replicates.components().iter().enumerate().map(error).collect()
+        self.replicates.components().iter().zip(&self.caveats).map(error).collect()
     }
 
     fn intervals(&self, level: f64) -> Result<Vec<[f64; 2]>> {
         require_level(level)?;
-        let interval = |(index, all): (usize, &Distribution)| {
-            if !self.has_error(index) {
-                let is_fixed = self.caveats[index] == Some(Caveat::Fixed);
-                return Ok([if is_fixed { all.estimate() } else { f64::NAN }; 2]);
+        let interval = |(index, all): (usize, &Distribution)| match self.caveats[index] {
+            None | Some(Caveat::InfiniteInRefits) => {
+                let (found, (least, most)) = (all.confidence_interval(level)?, self.ranges[index]);
+                Ok([found.lower.max(least), found.upper.min(most)])
             }
-            let (found, (least, most)) = (all.confidence_interval(level)?, self.ranges[index]);
-            let [mut lower, mut upper] = [found.lower.max(least), found.upper.min(most)];
-            if self.caveats[index].is_some() {
-                let finite = self.finite(index);
-                if finite.iter().all(|&value| lower < value) {
-                    lower = f64::NEG_INFINITY;
-                }
-                if finite.iter().all(|&value| upper > value) {
-                    upper = f64::INFINITY;
-                }
-            }
-            Ok([lower, upper])
+            Some(Caveat::Fixed) => Ok([all.estimate(); 2]),
+            Some(_) => Ok([f64::NAN; 2]),
         };
         self.replicates.components().iter().enumerate().map(interval).collect()
     }

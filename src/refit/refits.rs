@@ -1,13 +1,14 @@
 //! The result of bootstrapping a fit, and statistics of it.
 
-use std::sync::Mutex;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, OnceLock};
 
 use rustc_hash::FxHashMap;
 
 use super::abilities::Habits;
 use super::supply::{Build, Supply};
 use crate::bootstrap::weighing::Version;
-use crate::bootstrap::{Bootstrap, Distribution, JointDistribution, Output, Provenance, record};
+use crate::bootstrap::{Bootstrap, JointDistribution, Output, Provenance, named, record};
 use crate::em::Run;
 use crate::error::{Error, Result};
 use crate::{Caveat, Em, EmModel, Fit, Search};
@@ -37,6 +38,8 @@ pub(super) struct Refit<P> {
     pub(super) run: Run<P>,
     pub(super) on_bound: Vec<usize>,
     pub(super) infinite: Vec<usize>,
+    /// If any figure is infinite, the parameters that the run was heading for.
+    pub(super) limit: Option<P>,
 }
 
 /// How many refits took one estimate to a bound of its range, or to infinity.
@@ -95,21 +98,23 @@ impl<M: EmModel> Refits<M> {
 impl<M: EmModel<Params: Sync> + Sync> Refits<M> {
     /// The bootstrap distribution of any function of the parameters, without refitting.
     ///
-    /// A coefficient that separation sent off in a refit is infinite there. If the function is
-    /// then not finite, that refit is left out, and counted in the result's provenance.
+    /// A coefficient that separation sent off in a refit is infinite there. Where the function is
+    /// then infinite too, its standard error leaves that refit out, but its interval counts it, and
+    /// may have an infinite end. Its replicate is the value at which the refit stopped.
     ///
     /// # Errors
     /// The function fails or is not finite on the estimate, or, unless the bootstrap was to
-    /// [skip failures](Bootstrap::skip_failures), on another refit.
+    /// [skip failures](Bootstrap::skip_failures), on a refit.
     pub fn statistic<O: Output>(
         &self,
         statistic: impl Fn(&M::Params) -> O + Sync,
     ) -> Result<O::Result> {
-        self.replay(|run, _| Ok(statistic(&run.params)))
+        self.replay(None, |params, _, _| Ok(statistic(params)))
     }
 
     /// As [`statistic`](Self::statistic), for a function of the whole refit: its data, its
     /// log-likelihood, its own standard errors. Each is rebuilt from the seed, without its trace.
+    /// A resample keeps the rows in their places, and counts each as often as it was drawn.
     ///
     /// # Errors
     /// As for [`statistic`](Self::statistic).
@@ -117,61 +122,81 @@ impl<M: EmModel<Params: Sync> + Sync> Refits<M> {
         &self,
         statistic: impl Fn(&Fit<M>) -> O + Sync,
     ) -> Result<O::Result> {
-        self.replay(|run, model| {
-            let search = Search::of_one(run.objective);
-            Ok(statistic(&Fit::new(model()?, run.clone(), search, self.em.clone())))
+        self.replay(self.provenance().seed, |params, run, model| {
+            let (search, mut run) = (Search::of_one(run.objective), run.clone());
+            run.params.clone_from(params);
+            Ok(statistic(&Fit::new(model()?, run, search, self.em.clone())))
         })
     }
 
     fn replay<O: Output>(
         &self,
-        statistic: impl Fn(&Run<M::Params>, Build<'_, M>) -> Result<O> + Sync,
+        seed_of_rows: Option<u64>,
+        statistic: impl Fn(&M::Params, &Run<M::Params>, Build<'_, M>) -> Result<O> + Sync,
     ) -> Result<O::Result> {
         let boot = self.boot.repeating(self.provenance(), self.refits());
-        // A refit that failed or ran off excuses the statistic. No other does.
-        let (unexcused, stopped) = (Mutex::new(Vec::new()), Error::Stopped);
-        let result = self.supply.resample(&boot, |version, model| {
-            let refit = self.all.get(version).map_or(Err(&stopped), Result::as_ref);
-            let output = refit.map_err(Error::clone).and_then(|it| statistic(&it.run, model));
-            let replicate = match (version, refit) {
-                (Version::Drawn(replicate), Ok(refit)) if refit.infinite.is_empty() => {
-                    Some(*replicate)
-                }
-                _ => None,
-            };
-            Watched { output, replicate, failures: &unexcused }
+        // For each refit that succeeded, the statistic's infinite components, or why it failed.
+        let (outcomes, width) = (Mutex::new(BTreeMap::new()), OnceLock::new());
+        let mut all = self.supply.resample((boot, seed_of_rows), |version, model| {
+            let refit = self.all.get(version).unwrap_or(&Err(Error::Stopped));
+            let refit = refit.as_ref().map_err(Error::to_string)?;
+            let found = refit.numbers(version, |params| statistic(params, &refit.run, model));
+            let mut numbers = Vec::new();
+            let outcome = found.and_then(|(found, infinite)| {
+                let width = *width.get_or_init(|| found.len());
+                record(found, Some(width), &mut numbers).map(|()| infinite)
+            });
+            if let (Version::Drawn(replicate), Ok(mut outcomes)) = (version, outcomes.lock()) {
+                outcomes.insert(*replicate, outcome.clone());
+            }
+            outcome.map(|_| numbers)
         })?;
-        let failures = unexcused.into_inner().unwrap_or_default();
-        match failures.iter().min().cloned().filter(|_| !self.boot.skips_failures()) {
-            None => Ok(result),
-            Some((first, cause)) => {
-                let (failed, total) = (failures.len(), self.refits());
-                Err(Error::ReplicatesFailed { failed, total, first, cause })
+        let outcomes = outcomes.into_inner().unwrap_or_default();
+        let failure = outcomes.iter().find_map(|(&first, it)| Some((first, it.clone().err()?)));
+        if let Some((first, cause)) = failure.filter(|_| !self.boot.skips_failures()) {
+            let (total, kept) = (self.refits(), all[0].replicates().len());
+            return Err(Error::ReplicatesFailed { failed: total - kept, total, first, cause });
+        }
+        outcomes.values().flatten().enumerate().for_each(|(at, it)| all.mark_infinite(at, it));
+        let components = match all.components() {
+            [value, error] if O::IS_STUDENTIZED => {
+                let errors = error.replicates().to_vec();
+                vec![value.clone().with_standard_errors(error.estimate(), errors)?]
+            }
+            components => components.to_vec(),
+        };
+        let original = self.all[&Version::Original].as_ref().map_err(Error::clone)?;
+        let example = || statistic(&self.estimate, &original.run, &mut || self.supply.original());
+        Ok(named(O::gather(components), example))
+    }
+}
+
+impl<P> Refit<P> {
+    /// A statistic's numbers, and which of them are infinite. Those, and any that infinities turn
+    /// into NaN, are taken where the run stopped. The estimate has no such excuse.
+    fn numbers<O: Output>(
+        &self,
+        version: &Version,
+        mut statistic: impl FnMut(&P) -> O,
+    ) -> std::result::Result<(Vec<f64>, Vec<usize>), String> {
+        let mut at = |params| {
+            let mut numbers = Vec::new();
+            statistic(params).write(&mut numbers).map(|()| numbers)
+        };
+        let limits = at(self.limit.as_ref().unwrap_or(&self.run.params));
+        if self.limit.is_none() || *version == Version::Original {
+            return Ok((limits?, Vec::new()));
+        }
+        let (mut numbers, mut infinite) = (at(&self.run.params)?, Vec::new());
+        for (index, (number, &limit)) in numbers.iter_mut().zip(limits.iter().flatten()).enumerate()
+        {
+            if limit.is_infinite() {
+                infinite.push(index);
+                *number = number.clamp(-1e300, 1e300);
+            } else if limit.is_finite() {
+                *number = limit;
             }
         }
-    }
-}
-
-/// An output that lists its failure, if it is that of a `replicate`.
-struct Watched<'a, O> {
-    output: O,
-    replicate: Option<usize>,
-    failures: &'a Mutex<Vec<(usize, String)>>,
-}
-
-impl<O: Output> Output for Watched<'_, O> {
-    type Result = O::Result;
-    const IS_STUDENTIZED: bool = O::IS_STUDENTIZED;
-
-    fn write(self, numbers: &mut Vec<f64>) -> std::result::Result<(), String> {
-        record(self.output, None, numbers).inspect_err(|cause| {
-            if let (Some(replicate), Ok(mut failures)) = (self.replicate, self.failures.lock()) {
-                failures.push((replicate, cause.clone()));
-            }
-        })
-    }
-
-    fn gather(components: Vec<Distribution>) -> O::Result {
-        O::gather(components)
+        Ok((numbers, infinite))
     }
 }

@@ -75,15 +75,15 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
         let (numbers, derived) = (numbers_of(estimate), model.derived(estimate));
         let mut caveats = self.caveats(numbers.len() + derived.len(), boot.resample_count())?;
         let (start, gaps) = ((habits.start)(model, estimate)?, Gaps::new(model.space(), &numbers));
-        let mark_infinite = habits.mark_infinite;
+        let limit_of = habits.limit;
 
         let examine = |model: &M, mut run: Run<M::Params>| {
             let mut figures = numbers_of(&run.params);
             let on_bound = gaps.closed_by(&figures).collect();
             figures.extend(model.derived(&run.params).iter().map(|derived| derived.value));
-            let infinite = mark_infinite(model, &mut run.params);
+            let (infinite, limit) = limit_of(model, &run.params).unzip();
             run.trace = vec![run.log_likelihood];
-            (Refit { run, on_bound, infinite }, figures)
+            (Refit { run, on_bound, infinite: infinite.unwrap_or_default(), limit }, figures)
         };
         let refit = |version: &Version, data: Build<'_, M>| {
             if *version == Version::Original {
@@ -98,14 +98,15 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
             Ok((refit, figures))
         };
         let all = Mutex::new(FxHashMap::default());
-        let replicates = supply.resample(&boot.clone().skip_failures(), |version, data| {
-            let (kept, figures) = match refit(version, data) {
-                Ok((refit, figures)) => (Ok(refit), Ok(figures)),
-                Err(error) => (Err(Error::clone(&error)), Err(error)),
-            };
-            all.lock().map(|mut all| all.insert(version.clone(), kept)).ok();
-            figures
-        })?;
+        let replicates =
+            supply.resample((boot.clone().skip_failures(), None), |version, data| {
+                let (kept, figures) = match refit(version, data) {
+                    Ok((refit, figures)) => (Ok(refit), Ok(figures)),
+                    Err(error) => (Err(Error::clone(&error)), Err(error)),
+                };
+                all.lock().map(|mut all| all.insert(version.clone(), kept)).ok();
+                figures
+            })?;
         let all = all.into_inner().unwrap_or_default();
 
         for &index in all.get(&Version::Original).into_iter().flatten().flat_map(|it| &it.infinite)
@@ -119,8 +120,12 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
             (estimate.clone(), names_of(estimate, caveats.len()), boot.clone());
         let mut refits =
             Refits { estimate, replicates, names, caveats, ranges, all, supply, habits, boot, em };
-        for index in refits.drawn().flat_map(|refit| refit.infinite.clone()).collect::<Vec<_>>() {
-            refits.caveats[index].get_or_insert(Caveat::InfiniteInRefits);
+        let infinite: Vec<_> = refits.drawn().map(|refit| refit.infinite.clone()).collect();
+        for (place, infinite) in infinite.iter().enumerate() {
+            refits.replicates.mark_infinite(place, infinite);
+            for &index in infinite {
+                refits.caveats[index].get_or_insert(Caveat::InfiniteInRefits);
+            }
         }
         Ok(refits)
     }

@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::abilities::Simulate;
 use super::supply::require_simulation;
-use crate::bootstrap::{Bootstrap, Distribution, Resampling};
+use crate::bootstrap::{Bootstrap, Distribution, Output, Resampling};
 use crate::report::text::with_decimals;
 use crate::{EmModel, Error, Fit, Generator, Result, StopReason};
 
@@ -21,7 +21,7 @@ pub struct BootstrapTest {
 }
 
 impl BootstrapTest {
-    fn new(statistic: Distribution) -> Self {
+    pub(crate) fn new(statistic: Distribution) -> Self {
         Self {
             p_value: Self::share_as_large(statistic.estimate(), statistic.replicates()),
             statistic,
@@ -63,15 +63,15 @@ impl<M: Simulate<Params: Send + Sync> + Sync> Fit<M> {
     ) -> Result<BootstrapTest> {
         let ratio = |null: &Self| null.likelihood_ratio(&larger(null)?);
         let observed = || match ratio(self)? {
-            ratio if ratio > -0.01 => Ok(vec![ratio.max(0.0)]),
+            ratio if ratio > -0.01 => Ok(ratio.max(0.0)),
             ratio => {
                 let expected = "0 or more: the larger model must hold this one, with the same \
                                 constants in its log-likelihood, and reach its maximum";
                 Err(Error::invalid("the likelihood ratio", ratio, expected))
             }
         };
-        let replicate = |data, _: &mut Generator| Ok(vec![ratio(&self.refitted(data)?)?.max(0.0)]);
-        Ok(self.simulated_tests(boot, observed, replicate)?.swap_remove(0))
+        let replicate = |data, _: &mut Generator| Ok(ratio(&self.refitted(data)?)?.max(0.0));
+        self.simulate_statistics(boot, observed, replicate).map(BootstrapTest::new)
     }
 
     /// Twice the gain in log-likelihood. A loss is rounding or a missed optimum.
@@ -88,23 +88,22 @@ impl<M: Simulate<Params: Send + Sync> + Sync> Fit<M> {
         self.refit_settings().fit_from(data, start)
     }
 
-    /// A test for each `observed` statistic, whose `replicate` is that of simulated data.
-    pub(crate) fn simulated_tests(
+    /// The distribution of an `observed` statistic, whose `replicate` is that of simulated data.
+    pub(crate) fn simulate_statistics<O: Output>(
         &self,
         boot: &Bootstrap,
-        observed: impl FnOnce() -> Result<Vec<f64>>,
-        replicate: impl Fn(M, &mut Generator) -> Result<Vec<f64>> + Sync,
-    ) -> Result<Vec<BootstrapTest>> {
+        observed: impl FnOnce() -> Result<O>,
+        replicate: impl Fn(M, &mut Generator) -> Result<O> + Sync,
+    ) -> Result<O::Result> {
         let (model, estimate) = (self.model(), self.params());
         boot.validate()?;
         self.require_converged()?;
         require_simulation(model, estimate, boot)?;
-        let all = boot.clone().skip_failures().simulate(
+        boot.clone().skip_failures().simulate(
             Ok(observed()?),
             (Resampling::Parametric, None),
             || (),
             |(), _, rng| replicate(model.simulated(estimate, rng)?, rng),
-        )?;
-        Ok(all.components().iter().cloned().map(BootstrapTest::new).collect())
+        )
     }
 }

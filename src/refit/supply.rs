@@ -1,6 +1,6 @@
 //! Where the data of refits come from.
 
-use super::abilities::{Pooling, Reweight, Simulate};
+use super::abilities::{Reweigh, Reweight, Simulate};
 use crate::bootstrap::weighing::{Version, Weighing, require_whole};
 use crate::bootstrap::{Bootstrap, Output, Resampling};
 use crate::error::{Result, require_each};
@@ -16,7 +16,7 @@ pub(super) struct Supply<M: EmModel, P = <M as EmModel>::Params> {
 
 #[derive(Clone, Debug)]
 enum Way<M, P> {
-    Weighed(Weighing, fn(&M, &[f64]) -> Result<M>),
+    Weighed { weighing: Weighing, reweighted: Reweigh<M>, is_pooled: bool },
     Simulated { from: P, simulated: fn(&M, &P, &mut Generator) -> Result<M>, copy: fn(&M) -> M },
 }
 
@@ -28,28 +28,24 @@ impl<M: Reweight> Supply<M> {
         let (frequencies, pooling) = (model.frequencies(), model.pooling());
         let is_valid = |count| (0.0..f64::INFINITY).contains(&count);
         require_each("the count of row", &frequencies, "finite and not negative", is_valid)?;
-        let survey = pooling.as_ref().and_then(|it| it.survey).filter(|survey| !survey.is_plain);
-        let pool = |weighing: Weighing| match &pooling {
-            Some(Pooling { cell_of_row, frequencies, .. }) => {
-                weighing.pooled(cell_of_row, frequencies.len())
-            }
-            None => weighing,
-        };
-        let weighing = match (survey, boot.own_scheme()) {
+        let own: Reweigh<M> = |model, weights, _| model.reweighted(weights);
+        let (mut reweighted, mut is_pooled) =
+            (pooling.as_ref().map_or(own, |it| it.by_rows), false);
+        let weighing = match (pooling.as_ref().and_then(|it| it.survey), boot.own_scheme()) {
             (Some(survey), _) => {
                 boot.require_no_scheme("the bootstrap of a survey")?;
-                pool(Weighing::of_survey(survey, &survey.weights)?)
+                Weighing::of_survey(survey, &survey.weights)?
             }
-            (None, Some(scheme)) => pool(Weighing::of_rows(scheme, &frequencies)?),
+            (None, Some(scheme)) => Weighing::of_rows(scheme, &frequencies)?,
             (None, None) => {
                 require_whole(&frequencies)?;
-                let cells = pooling.as_ref().map_or(&frequencies[..], |it| it.frequencies);
-                Weighing::of_subjects(cells.to_vec())?
+                is_pooled = pooling.is_some();
+                reweighted = pooling.as_ref().map_or(own, |it| it.by_cells);
+                Weighing::of_subjects(pooling.map_or(frequencies, |it| it.frequencies.to_vec()))?
             }
         };
-        let reweighted = pooling.map_or(M::reweighted as fn(&M, &[f64]) -> _, |it| it.reweighted);
-        let model = reweighted(model, weighing.original())?;
-        Ok(Self { model, way: Way::Weighed(weighing, reweighted) })
+        let model = reweighted(model, weighing.original(), None)?;
+        Ok(Self { model, way: Way::Weighed { weighing, reweighted, is_pooled } })
     }
 }
 
@@ -62,24 +58,48 @@ impl<M: Simulate> Supply<M> {
 }
 
 impl<M: EmModel<Params: Sync> + Sync> Supply<M> {
+    pub(super) fn original(&self) -> Result<M> {
+        match &self.way {
+            Way::Weighed { weighing, reweighted, .. } => {
+                reweighted(&self.model, weighing.original(), None)
+            }
+            Way::Simulated { copy, .. } => Ok(copy(&self.model)),
+        }
+    }
+
     /// Bootstraps a statistic of each version. The same seed shows it the same versions.
+    ///
+    /// A statistic that may tell equal rows apart gives a `seed_of_rows`, by which pooled rows get
+    /// counts of their own. It has no jackknife then, since one subject stood for each pool.
     pub(super) fn resample<O: Output>(
         &self,
-        boot: &Bootstrap,
+        (boot, seed_of_rows): (Bootstrap, Option<u64>),
         statistic: impl Fn(&Version, Build<'_, M>) -> O + Sync,
     ) -> Result<O::Result> {
         let model = &self.model;
         match &self.way {
-            Way::Weighed(weighing, reweighted) => boot.weigh(weighing, |shown| {
-                let version = shown.version.clone();
-                statistic(&version, &mut || reweighted(model, weighing.weights(shown)))
-            }),
-            Way::Simulated { from, simulated, copy } => boot.simulate(
-                statistic(&Version::Original, &mut || Ok(copy(model))),
+            Way::Weighed { weighing, reweighted, is_pooled } => {
+                let seed = seed_of_rows.filter(|_| *is_pooled);
+                let streams = seed.map(|seed| Streams::new(seed, Purpose::SecondSample));
+                let boot = if seed.is_some() { boot.without_jackknife() } else { boot };
+                boot.weigh(weighing, |shown| {
+                    let version = shown.version.clone();
+                    let rng = match version {
+                        Version::Drawn(replicate) => streams.map(|all| all.get(replicate)),
+                        _ => None,
+                    };
+                    statistic(&version, &mut || {
+                        reweighted(model, weighing.weights(shown), rng.clone().as_mut())
+                    })
+                })
+            }
+            Way::Simulated { from, simulated, .. } => boot.simulate(
+                statistic(&Version::Original, &mut || self.original()),
                 (Resampling::Parametric, None),
                 || (),
                 |(), replicate, rng| {
-                    statistic(&Version::Drawn(replicate), &mut || simulated(model, from, rng))
+                    let build = &mut || simulated(model, from, &mut rng.clone());
+                    statistic(&Version::Drawn(replicate), build)
                 },
             ),
         }

@@ -195,7 +195,11 @@ impl Distribution {
         let tail = (1.0 - level) / if alternative == Alternative::TwoSided { 2.0 } else { 1.0 };
         let ends = self.ends(&endpoints, method)(tail);
         let end = |side: Side, open_for: Alternative| {
-            if alternative == open_for {
+            let outwards = |from: f64, to: f64| side.sign() * (to - from) > 0.0;
+            let is_among_infinite =
+                self.infinite().iter().any(|&at| outwards(self.estimate, self.replicates[at]))
+                    && self.finite().all(|value| outwards(value, ends[side as usize].value));
+            if alternative == open_for || is_among_infinite {
                 return Ok(End {
                     value: side.sign() * f64::INFINITY,
                     error: 0.0,

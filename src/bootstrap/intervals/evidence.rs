@@ -19,6 +19,10 @@ pub(crate) struct Evidence {
     pub(crate) kind: Kind,
     /// The least and greatest value that the statistic can take, where there is one and it is known.
     pub(crate) range: [Option<f64>; 2],
+    /// The places, in order, of replicates that are only as far out as a refit went on its way to
+    /// infinity. They keep their ranks, but have no part in any moment.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub(crate) infinite: Vec<usize>,
 }
 
 /// A standard error that does not come from the replicates.

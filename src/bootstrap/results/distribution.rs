@@ -146,6 +146,10 @@ impl Distribution {
         require(self.estimate.is_finite(), "the estimate", self.estimate, "finite")?;
         require(count >= 2, "the number of replicates", count as f64, "at least 2")?;
         require_each("replicate", &self.replicates, "finite", f64::is_finite)?;
+        let places = self.evidence.iter().flat_map(|evidence| &evidence.infinite).chain([&count]);
+        let expected = "a count of replicates that are listed in order";
+        let (infinite, is_listed) = (places.clone().count() - 1, places.is_sorted_by(|a, b| a < b));
+        require(is_listed, "the number of infinite replicates", infinite as f64, expected)?;
         if let Some(Studentization { standard_error, of_replicates }) = &self.studentization {
             let (is_valid, expected) =
                 (|error| (0.0..f64::INFINITY).contains(&error), "finite and not negative");
@@ -192,6 +196,10 @@ impl Distribution {
             later.provenance.first,
             first + self.replicates.len() + failures,
         )?;
+        if let Some((early, late)) = self.evidence.zip(later.evidence.as_mut()) {
+            let shifted = late.infinite.iter().map(|at| at + self.replicates.len());
+            late.infinite = early.infinite.into_iter().chain(shifted).collect();
+        }
         self.replicates.append(&mut later.replicates);
         if let Some((early, late)) = self.studentization.zip(later.studentization.as_mut()) {
             late.of_replicates.splice(..0, early.of_replicates);
@@ -202,6 +210,12 @@ impl Distribution {
         );
         let provenance = Provenance { first, failures, first_failure, ..later.provenance };
         Ok(Self { replicates: self.replicates, provenance, sorted: Sorted::default(), ..later })
+    }
+
+    /// With each replicate moved by its entry of `shifts`.
+    pub(crate) fn shifted(&self, shifts: impl Iterator<Item = f64>) -> Self {
+        let replicates = self.replicates.iter().zip(shifts).map(|(value, by)| value + by).collect();
+        Self::new(self.estimate, replicates, self.provenance.clone())
     }
 
     /// The statistic on the original data.
@@ -299,14 +313,33 @@ impl Distribution {
         })
     }
 
+    /// The places of the replicates that stand for infinity, unless they leave fewer than two.
+    pub(crate) fn infinite(&self) -> &[usize] {
+        let places = self.evidence.as_ref().map_or(&[][..], |evidence| &evidence.infinite);
+        if places.len() + 2 <= self.replicates.len() { places } else { &[] }
+    }
+
+    /// The other replicates.
+    pub(crate) fn finite(&self) -> impl Iterator<Item = f64> {
+        let (infinite, all) = (self.infinite(), self.replicates.iter().enumerate());
+        all.filter(|(place, _)| infinite.binary_search(place).is_err()).map(|(_, &value)| value)
+    }
+
     pub(crate) fn centred(&self) -> Centred {
-        let scale = unit_scale(self.replicates.iter().copied());
+        let mut deviations: Vec<f64> = if self.infinite().is_empty() {
+            self.replicates.clone()
+        } else {
+            self.finite().collect()
+        };
+        let (scale, count) = (unit_scale(deviations.iter().copied()), deviations.len() as f64);
         // Measuring from a replicate first keeps the digits of values like 1e9 ± 1.
-        let origin = self.replicates[0] / scale;
-        let mut deviations: Vec<f64> =
-            self.replicates.iter().map(|replicate| replicate / scale - origin).collect();
-        let shift = ndarray::aview1(&deviations).sum() / deviations.len() as f64;
-        deviations.iter_mut().for_each(|deviation| *deviation -= shift);
+        let origin = deviations[0] / scale;
+        deviations.iter_mut().for_each(|deviation| *deviation = *deviation / scale - origin);
+        let shift = ndarray::aview1(&deviations).sum() / count;
+        // An infinite replicate keeps its place with no deviation, and the others make up for it.
+        let stretch = ((self.replicates.len() as f64 - 1.0) / (count - 1.0)).sqrt();
+        deviations.iter_mut().for_each(|deviation| *deviation = (*deviation - shift) * stretch);
+        self.infinite().iter().for_each(|&place| deviations.insert(place, 0.0));
         Centred { scale, mean: (origin + shift) * scale, deviations }
     }
 }

@@ -50,6 +50,13 @@ impl JointDistribution {
         Ok(Self { names: self.names.replaced(names)?, ..self })
     }
 
+    /// Says which components of the replicate at `place` stand for infinity, in order of place.
+    pub(crate) fn mark_infinite(&mut self, place: usize, components: &[usize]) {
+        for &index in components {
+            self.components[index].evidence.get_or_insert_default().infinite.push(place);
+        }
+    }
+
     /// The statistic on the original data.
     pub fn estimates(&self) -> Array1<f64> {
         self.components.iter().map(Distribution::estimate).collect()

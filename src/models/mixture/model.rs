@@ -1,7 +1,7 @@
 //! A mixture, and what can be set on any family's.
 
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::ArrayRef2;
 
@@ -13,6 +13,7 @@ use super::membership::covariates::Covariates;
 use super::membership::kinds::Membership;
 use super::membership::logit::Logit;
 use super::parameters::layout::Layout;
+use super::simulation::gaps::Gaps;
 use crate::data::number::exactly;
 use crate::emission::contract::Emission;
 use crate::error::{Error, Result, require};
@@ -42,12 +43,14 @@ use crate::{Number, Survey};
 #[derive(Clone, Debug)]
 pub struct Mixture<F> {
     pub(super) likelihood: Likelihood,
+    /// How its gaps follow its answers, once it has been simulated.
+    pub(super) gaps: Arc<OnceLock<Option<Gaps>>>,
     family: PhantomData<F>,
 }
 
 impl<F: Family> Mixture<F> {
     pub(super) fn from_likelihood(likelihood: Likelihood) -> Self {
-        Self { likelihood, family: PhantomData }
+        Self { likelihood, gaps: Arc::default(), family: PhantomData }
     }
 
     pub(super) fn from_patterns(

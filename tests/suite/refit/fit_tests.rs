@@ -49,30 +49,59 @@ fn a_monotone_gap_gives_the_closed_form() {
     assert_abs_diff_eq!(test.g2.statistic.estimate(), g2, epsilon = 1e-3);
 }
 
-/// Two classes of `items`, whose later items are `skipped` with that chance after a yes to the first,
-/// and else with chance 0.05. The third item repeats the second with chance `copied`.
-fn incomplete(rows: usize, items: usize, copied: f64, skipped: f64, seed: u64) -> BernoulliMixture {
+/// What decides which answers are missing.
+#[derive(Clone, Copy, Debug)]
+enum Gaps {
+    /// Nothing: each is, with chance 0.15.
+    Scattered,
+    /// All but the first three are, with chance 0.4 after a yes to the first, and else 0.05.
+    Skipped,
+    /// The same ones are, more often for each yes among the first three.
+    BySum,
+    /// The last four are asked only after a no to the first.
+    Filtered,
+    /// Subjects leave with chance 0.15 after each yes, and 0.02 after each no.
+    Dropout,
+}
+
+/// Two classes of `items`. The third item repeats the second with chance `copied`.
+fn incomplete(
+    (rows, items, gaps): (usize, usize, Gaps),
+    copied: f64,
+    seed: u64,
+) -> BernoulliMixture {
     let chances = Array2::from_shape_fn((2, items), |(class, _)| [0.8, 0.25][class]);
     let (truth, rng) = (BernoulliParams::new(array![0.6, 0.4], chances).unwrap(), &mut rng(seed));
     let mut table = truth.simulate(rows, rng).unwrap().answers.mapv(Some);
     for mut row in table.rows_mut() {
         row[2] = row[if rng.random_bool(copied) { 1 } else { 2 }];
-        if rng.random_bool(if row[0] == Some(1) { skipped } else { 0.05 }) {
-            (3..items).for_each(|item| row[item] = None);
+        for item in 1..items {
+            let yes = |item: usize| usize::from(row[item] == Some(1));
+            let chance = match gaps {
+                Gaps::Scattered => 0.15,
+                _ if row[item - 1].is_none() => 1.0,
+                Gaps::Skipped if item == 3 => [0.05, 0.4][yes(0)],
+                Gaps::BySum if item == 3 => [0.02, 0.1, 0.3, 0.6][yes(0) + yes(1) + yes(2)],
+                Gaps::Filtered if item + 4 == items => yes(0) as f64,
+                Gaps::Dropout => [0.02, 0.15][yes(item - 1)],
+                _ => 0.0,
+            };
+            row[item] = row[item].filter(|_| !rng.random_bool(chance));
         }
     }
     BernoulliMixture::new(&table, 2).unwrap()
 }
 
+/// The manual's table is from `SAMPLES=1000`.
 #[test]
 fn p_values_keep_their_level_when_answers_are_missing_at_random() {
-    let cases =
-        [(120, 10, 0.05, 100), (4_000, 5, 0.4, 200), (400, 5, 0.4, 200), (120, 10, 0.4, 100)];
-    for (rows, items, skipped, samples) in cases {
+    let samples = std::env::var("SAMPLES").map_or(120, |samples| samples.parse().unwrap());
+    let sparse = [Gaps::Scattered, Gaps::Skipped, Gaps::BySum, Gaps::Filtered, Gaps::Dropout];
+    let full = [(400, 5, Gaps::Skipped), (4_000, 5, Gaps::Skipped)];
+    for case in sparse.map(|gaps| (120, 10, gaps)).into_iter().chain(full) {
         let mut rejections = [0; 4];
         for sample in 0..samples {
-            let fit =
-                Em::new().starts(2).fit(incomplete(rows, items, 0.0, skipped, sample)).unwrap();
+            let fit = Em::new().starts(2).fit(incomplete(case, 0.0, sample)).unwrap();
             let boot = boot(19).seed(sample);
             let (test, pairs) = (fit.test_fit(&boot).unwrap(), fit.test_residuals(&boot).unwrap());
             let one = pairs.iter().find(|pair| pair.items == (0, 3)).unwrap();
@@ -80,20 +109,63 @@ fn p_values_keep_their_level_when_answers_are_missing_at_random() {
             rejections.iter_mut().zip(all).for_each(|(count, p)| *count += u64::from(p <= 0.1));
         }
         let rates = rejections.map(|count| count as f64 / samples as f64);
-        println!("Rejections at 10% of {rows} x {items}, {skipped} skipped: {rates:?}");
-        // The manual states that G² misses its level in a sparse table with such gaps.
-        let held = &rates[usize::from(items == 10 && skipped > 0.05)..];
-        assert!(held.iter().all(|rate| (0.03..=0.18).contains(rate)), "{rates:?}");
+        println!("Rejections at 10% of {case:?}: {rates:?}");
+        assert!(rates.iter().all(|rate| (0.03..=0.18).contains(rate)), "{rates:?}");
     }
 }
 
 #[test]
 fn a_dependent_pair_is_found() {
-    let fit = Em::new().fit(incomplete(2_000, 8, 0.3, 0.4, 1)).unwrap();
+    let fit = Em::new().fit(incomplete((2_000, 8, Gaps::Skipped), 0.3, 1)).unwrap();
     assert_eq!(fit.test_fit(&boot(99)).unwrap().g2.p_value, 0.01);
     let pairs = fit.test_residuals(&boot(99)).unwrap();
     assert_eq!((pairs[0].items, pairs[0].adjusted_p_value), ((1, 2), 0.01));
     assert!(pairs.iter().all(|pair| pair.adjusted_p_value >= pair.p_value));
+
+    let is_found = |&sample: &u64| {
+        let fit = Em::new().starts(2).fit(incomplete((120, 10, Gaps::Skipped), 0.8, sample));
+        fit.unwrap().test_fit(&boot(19).seed(sample)).unwrap().g2.p_value <= 0.1
+    };
+    let found = (0..60).filter(is_found).count();
+    assert!(found >= 30, "{found} of 60");
+}
+
+/// A filter leaves the first class few answers to the last item, and so a large error there. The
+/// larger table is drawn by its counts.
+#[test]
+fn simulated_gaps_follow_the_answers() {
+    for case in [(3_000, 12, Gaps::Filtered), (30_000, 7, Gaps::Filtered)] {
+        let fit = Em::new().fit(incomplete(case, 0.0, 1)).unwrap();
+        let found = fit.parametric_bootstrap(&boot(300)).unwrap().standard_errors();
+        let exact = fit.standard_errors().unwrap();
+        assert_relative_eq!(found.probabilities(), exact.probabilities(), max_relative = 0.16);
+    }
+    // A measurement is taken only where the one before is high.
+    let z = normals(2_000, &mut rng(1));
+    let rows = Array2::from_shape_fn((1_000, 2), |(row, at)| match at {
+        0 => z[row],
+        _ if z[row] > 0.5 => z[row] + z[1_000 + row],
+        _ => f64::NAN,
+    });
+    let fit = Em::new().fit(GaussianMixture::new(&rows, 1).unwrap()).unwrap();
+    let found = fit.parametric_bootstrap(&boot(300)).unwrap().standard_errors();
+    assert_relative_eq!(found.means(), fit.standard_errors().unwrap().means(), max_relative = 0.16);
+}
+
+/// Seven yeses and a gap in every other place agree with just one complete row of the table.
+#[test]
+fn a_row_with_too_many_gaps_to_list_counts_towards_the_rows_it_agrees_with() {
+    let cell =
+        |(row, item): (usize, usize)| (row < 2 || item % 2 == 0).then_some(u8::from(row > 0));
+    let model =
+        BernoulliMixture::from_counts(&Array2::from_shape_fn((3, 14), cell), [30, 10, 20], 1);
+    let fit = Em::new().fit(model.unwrap()).unwrap();
+    let g2 = 2.0 * (60.0 * 0.5f64.ln() - fit.log_likelihood());
+    assert_abs_diff_eq!(
+        fit.test_fit(&boot(2)).unwrap().g2.statistic.estimate(),
+        g2,
+        epsilon = 1e-2
+    );
 }
 
 #[test]

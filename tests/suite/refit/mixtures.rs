@@ -3,11 +3,11 @@
 use approx::assert_relative_eq;
 use emboot::bootstrap::Scheme;
 use emboot::models::{BernoulliMixture, BernoulliParams, MixtureBootstrap};
-use emboot::{Caveat, Em, EmModel, Reweight, Simulate};
+use emboot::{Caveat, Em, EmModel, Reweight, Simulate, Survey};
 use ndarray::{Array2, Axis, array};
 
 use crate::published::{cheating, cheating_table, saxony, values, values_table};
-use crate::{boot, rng};
+use crate::{boot, normals, rng};
 
 fn repeated(counts: &[u32]) -> Vec<usize> {
     counts.iter().enumerate().flat_map(|(row, &count)| vec![row; count as usize]).collect()
@@ -66,9 +66,24 @@ fn separation_in_some_refits_is_counted_and_inflates_no_error() {
     let row = table.row(name).unwrap();
     assert_eq!((row.caveat, row.lower), (Some(Caveat::InfiniteInRefits), Some(f64::NEG_INFINITY)));
 
+    // A statistic counts those refits in its interval, as the table does.
     let slope = refits.statistic(|params| params.coefficients().unwrap()[[0, 1]]).unwrap();
-    assert_eq!((slope.standard_error(), slope.provenance().failures), (found, reached.refits));
-    assert_eq!(refits.statistic(|params| params.weights()[0]).unwrap().replicates().len(), 500);
+    let interval = slope.confidence_interval(0.95).unwrap();
+    assert_eq!((slope.standard_error(), slope.replicates().len()), (found, 500));
+    assert_eq!([interval.lower, interval.upper].map(Some), [row.lower, row.upper]);
+    #[cfg(feature = "serde")]
+    assert_eq!(slope, serde_json::from_str(&serde_json::to_string(&slope).unwrap()).unwrap());
+
+    // Infinity times zero is NaN, but the odds at a grade of zero are finite in every refit.
+    let at_zero = refits.statistic(|params| {
+        let coefficients = params.coefficients().unwrap();
+        [coefficients[[0, 0]] + 0.0 * coefficients[[0, 1]], coefficients[[0, 0]]]
+    });
+    let at_zero = at_zero.unwrap();
+    assert_eq!(
+        (at_zero[0].replicates(), at_zero[0].replicates().len()),
+        (at_zero[1].replicates(), 500)
+    );
 }
 
 #[test]
@@ -94,6 +109,38 @@ fn a_statistic_sees_the_whole_refit() {
     let heights = heights.unwrap();
     assert_relative_eq!(heights[0].replicates(), heights[1].replicates(), max_relative = 1e-12);
     assert!(heights[0].standard_error() > 5.0);
+}
+
+/// The outcome is unrelated to the answers, so rows that answer alike differ in it.
+#[test]
+fn a_refit_counts_each_row_as_it_was_drawn() {
+    let truth =
+        BernoulliParams::new(array![0.6, 0.4], array![[0.9, 0.9, 0.9, 0.9], [0.1, 0.1, 0.1, 0.1]]);
+    let table = truth.unwrap().simulate(1_000, &mut rng(1)).unwrap().answers;
+    let fit = Em::new().fit(BernoulliMixture::new(&table, 2).unwrap()).unwrap();
+    let outcome = normals(1_000, &mut rng(2));
+    let exact = fit.distal_means(&outcome).unwrap().standard_errors[1];
+    for scheme in [Scheme::independent(), Scheme::clusters((0..1_000).map(|row| row / 4))] {
+        let refits = fit.bootstrap(&boot(400).scheme(scheme)).unwrap();
+        let found = refits.statistic_of_fits(|refit| {
+            assert_relative_eq!(
+                refit.model().frequencies().iter().sum::<f64>(),
+                1e3,
+                epsilon = 1e-6
+            );
+            refit.distal_means(&outcome).map(|outcome| outcome.means[1])
+        });
+        assert_relative_eq!(found.unwrap().standard_error(), exact, max_relative = 0.15);
+    }
+}
+
+#[test]
+fn a_simulated_model_takes_a_survey_like_any_other() {
+    let fit = Em::new().fit(cheating(|grade| grade)).unwrap();
+    let model = fit.model().simulated(fit.params(), &mut rng(1)).unwrap();
+    let [plain, sandwich] = [model.clone(), model.with_survey(&Survey::new()).unwrap()]
+        .map(|model| Em::new().fit(model).unwrap().params().coefficients().unwrap());
+    assert_relative_eq!(plain, sandwich, max_relative = 1e-3);
 }
 
 #[test]

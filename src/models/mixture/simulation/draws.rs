@@ -1,11 +1,12 @@
 //! Drawing data from a mixture.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ndarray::{ArrayRef2, Axis};
 use rand::Rng;
 
+use super::gaps::Gaps;
 use crate::bootstrap::weighing::require_whole;
 use crate::error::{Result, require_at_most};
 use crate::models::mixture::diagnostics::strata::Strata;
@@ -70,106 +71,136 @@ pub(crate) fn draw_classes<X: Number, R: Rng + ?Sized>(
 }
 
 impl Likelihood {
-    /// That of new answers drawn from `params`, in which every subject keeps its covariates, its
-    /// trials and the items that it skipped.
-    pub(super) fn simulate_alike(&self, params: &Parameters, rng: &mut Generator) -> Result<Self> {
+    /// That of new answers drawn from `params`, in which every subject keeps its covariates and its
+    /// trials, and its gaps too unless they follow the answers. Those are `learnt` once.
+    pub(super) fn simulate_alike(
+        &self,
+        params: &Parameters,
+        learnt: &OnceLock<Option<Gaps>>,
+        rng: &mut Generator,
+    ) -> Result<Self> {
         self.counts.require_plain("simulating the table")?;
         self.counts.of_rows.iter().try_for_each(|counts| require_whole(counts))?;
         require_drawable("the total count", self.counts.sample_size as u64)?;
-        match self.few_outcomes() {
-            Some(outcomes) => self.draw_counts(params, &outcomes, rng),
-            None => self.draw_subjects(params, rng),
+        let gaps = learnt.get_or_init(|| Gaps::learn(self)).as_ref();
+        match self.few_outcomes(gaps) {
+            Some(strata) => self.draw_counts(params, &strata, gaps, rng),
+            None => self.draw_subjects(params, gaps, rng),
         }
     }
 
-    fn draw_subjects(&self, params: &Parameters, rng: &mut Generator) -> Result<Self> {
+    fn draw_subjects(
+        &self,
+        params: &Parameters,
+        gaps: Option<&Gaps>,
+        rng: &mut Generator,
+    ) -> Result<Self> {
         let (Patterns { table, covariates, .. }, emission) =
             (&*self.patterns, &self.layout.emission);
         let cells = self.counts.sample_size * emission.items().max(8) as f64;
         require_at_most("the number of simulated cells", cells as usize, limits::STORED_NUMBERS)?;
-        let (mut origins, mut classes) = (Vec::new(), Vec::new());
+        let (mut origins, mut classes, mut real) = (Vec::new(), Vec::new(), Vec::new());
         let frequency = |pattern: usize| self.counts.frequencies[pattern] as usize;
         for_each_class(params, (covariates, table.patterns()), frequency, rng, |pattern, class| {
             origins.push(pattern);
             classes.push(class);
         });
         let draw = |subject: usize, row: &mut [f64]| {
-            emission.draw(&params.class(classes[subject]), row, rng);
+            let class = params.class(classes[subject]);
+            let Some(gaps) = gaps else { return emission.draw(&class, row, rng) };
+            row[..].clone_into(&mut real);
+            gaps.items().for_each(|item| row[item] = 0.0);
+            emission.draw(&class, row, rng);
+            gaps.open(self, (origins[subject], &real), row, rng);
         };
         self.with_answers(&origins, draw, None)
     }
 
-    /// How many answers each item of `row` allows, if they can be listed.
-    pub(super) fn levels(&self, row: &[f64]) -> Option<Vec<usize>> {
-        let trials = self.layout.emission.trials(row)?;
-        let of_item = |categories: usize| (trials * (categories - 1) as f64 + 1.0) as usize;
-        Some(self.categories().into_iter().map(of_item).collect())
+    /// The rows that `choose` makes of one, given each item's number, its cell and all its answers,
+    /// if those can be listed.
+    pub(super) fn outcomes(
+        &self,
+        origin: usize,
+        choose: impl Fn(usize, f64, Range<i64>) -> Range<i64>,
+    ) -> Option<Outcomes> {
+        let row = self.patterns.table.row(origin);
+        let trials = self.layout.emission.trials(&row)? as i64;
+        let of_item = |(item, categories): (usize, usize)| {
+            choose(item, row[item], 0..trials * (categories as i64 - 1) + 1)
+        };
+        Some(Outcomes {
+            origin,
+            answers: self.categories().into_iter().enumerate().map(of_item).collect(),
+        })
     }
 
-    /// Every row that a subject could give, if the subjects are several times as many.
-    fn few_outcomes(&self) -> Option<Vec<Stratum>> {
-        let (table, emission) = (&self.patterns.table, &self.layout.emission);
-        let most = (self.counts.sample_size / 4.0).min(1e6);
-        emission.trials(&table.row(0)).filter(|_| table.patterns() as f64 <= most)?;
-        let Strata { groups, totals } = Strata::new(self);
-        let (mut strata, mut all) = (Vec::new(), 0.0);
-        for (&example, &subjects) in groups.examples.iter().zip(&totals).filter(|(_, n)| **n > 0.0)
-        {
-            let row = table.row(example as usize);
-            let levels = self.levels(&row)?.into_iter().zip(&row);
-            let levels: Vec<_> =
-                levels.map(|(levels, cell)| (!cell.is_nan()).then_some(levels)).collect();
-            let first = all as usize;
-            all += levels.iter().flatten().map(|&levels| levels as f64).product::<f64>();
-            (all <= most).then_some(())?;
-            strata.push(Stratum {
-                example: example as usize,
-                subjects,
-                levels,
-                rows: first..all as usize,
-            });
-        }
-        Some(strata)
+    /// For each set of subjects who share all that is taken as given, their number and every row
+    /// that they could give, if they are several times as many as those.
+    fn few_outcomes(&self, gaps: Option<&Gaps>) -> Option<Vec<(u64, Outcomes)>> {
+        let (table, mut room) =
+            (&self.patterns.table, (self.counts.sample_size / 4.0).min(1e6) as usize);
+        self.layout.emission.trials(&table.row(0)).filter(|_| table.patterns() <= room)?;
+        let Strata { groups, totals } =
+            gaps.map_or_else(|| Strata::new(self), |_| Strata::across_gaps(self));
+        let choose = |item: usize, cell: f64, answers: Range<i64>| match gaps {
+            Some(gaps) if gaps.items().any(|other| other == item) => GAP..answers.end,
+            _ if cell.is_nan() && gaps.is_none() => GAP..0,
+            _ => answers,
+        };
+        let stratum = |(&example, subjects): (&u32, f64)| {
+            let outcomes = self.outcomes(example as usize, choose)?;
+            room = room.checked_sub(outcomes.len())?;
+            Some((subjects as u64, outcomes))
+        };
+        groups
+            .examples
+            .iter()
+            .zip(totals)
+            .filter(|(_, subjects)| *subjects > 0.0)
+            .map(stratum)
+            .collect()
     }
 
     /// Shares out each stratum's subjects among its outcomes, in time that does not grow with them.
     fn draw_counts(
         &self,
         params: &Parameters,
-        strata: &[Stratum],
+        strata: &[(u64, Outcomes)],
+        gaps: Option<&Gaps>,
         rng: &mut Generator,
     ) -> Result<Self> {
-        let of_outcomes = |outcomes: &[(&Stratum, usize)], counts| {
-            let origins: Vec<usize> = outcomes.iter().map(|(stratum, _)| stratum.example).collect();
-            self.with_answers(
-                &origins,
-                |at, row| write_digits(outcomes[at].1, &outcomes[at].0.levels, row),
-                counts,
-            )
-        };
-        let each = strata.iter().flat_map(|it| (0..it.rows.len()).map(move |number| (it, number)));
-        let all = of_outcomes(&each.collect::<Vec<_>>(), None)?;
-        let mut chances = all.patterns.for_rows(&all.pass(params).densities());
-        chances.iter_mut().for_each(|chance| *chance = chance.exp());
+        let all = self.with_outcomes(&Outcomes::list(strata.iter().map(|it| &it.1)), None)?;
+        let mut densities = all.patterns.for_rows(&all.pass(params).densities()).into_iter();
         let (mut seen, mut counts) = (Vec::new(), Vec::new());
-        for stratum in strata {
-            multinomial(
-                stratum.subjects as u64,
-                &chances[stratum.rows.clone()],
-                rng,
-                |number, count| {
-                    if count > 0 {
-                        seen.push((stratum, number));
-                        counts.push(count as f64);
-                    }
-                },
-            );
+        for (subjects, outcomes) in strata {
+            let mut row = vec![0.0; outcomes.answers.len()];
+            let chance = |(number, density): (usize, f64)| {
+                outcomes.write(number, &mut row);
+                density.exp() * gaps.map_or(1.0, |gaps| gaps.chance(self, outcomes.origin, &row))
+            };
+            let chances: Vec<f64> = (0..outcomes.len()).zip(&mut densities).map(chance).collect();
+            multinomial(*subjects, &chances, rng, |number, count| {
+                if count > 0 {
+                    seen.push((outcomes, number));
+                    counts.push(count as f64);
+                }
+            });
         }
-        of_outcomes(&seen, Some(Arc::new(counts)))
+        self.with_outcomes(&seen, Some(Arc::new(counts)))
+    }
+
+    /// A table with a row for each of these numbered outcomes.
+    pub(super) fn with_outcomes(
+        &self,
+        rows: &[(&Outcomes, usize)],
+        counts: Option<Arc<Vec<f64>>>,
+    ) -> Result<Self> {
+        let origins: Vec<usize> = rows.iter().map(|(outcomes, _)| outcomes.origin).collect();
+        self.with_answers(&origins, |at, row| rows[at].0.write(rows[at].1, row), counts)
     }
 
     /// A table with a row like each pattern of `origins`, whose answers `answer` replaces.
-    pub(super) fn with_answers(
+    fn with_answers(
         &self,
         origins: &[usize],
         mut answer: impl FnMut(usize, &mut [f64]),
@@ -188,32 +219,41 @@ impl Likelihood {
         let mut patterns =
             Patterns::new(table.refilled(origins.len(), fill, |row| emission.complete(row)));
         if self.layout.membership.logit().is_some() {
-            let values;
-            (patterns, values) = patterns
-                .split_by(&covariates.select(origins).lines.slice_axis(Axis(0), (1..).into()).t());
-            patterns.covariates = Covariates::new(&values, None)?;
+            let given;
+            (patterns, given) = patterns.split_by(&covariates.given.select(Axis(0), origins));
+            patterns.covariates = Covariates::new(&given, self.layout.membership.basis())?;
+            patterns.covariates.given = given;
         }
         let counts = patterns.count(row_counts, emission.items());
-        Ok(Self { patterns: Arc::new(patterns), counts, ..self.clone() })
+        Ok(Self { patterns: Arc::new(patterns), counts, skipped: Arc::default(), ..self.clone() })
     }
 }
 
-/// Subjects who share all that the model takes as given, and the rows that they could give.
-struct Stratum {
-    /// One of their patterns.
-    example: usize,
-    subjects: f64,
-    /// Of each item that they answer.
-    levels: Vec<Option<usize>>,
-    /// Their outcomes among those of all strata.
-    rows: Range<usize>,
+/// The answer that stands for none.
+const GAP: i64 = -1;
+
+/// The rows that differ from pattern `origin` only in having any of these answers to each item.
+pub(super) struct Outcomes {
+    pub(super) origin: usize,
+    answers: Vec<Range<i64>>,
 }
 
-/// Sets the answers that have `levels` to the digits of `number`.
-pub(super) fn write_digits(mut number: usize, levels: &[Option<usize>], row: &mut [f64]) {
-    for (cell, levels) in
-        row.iter_mut().zip(levels).filter_map(|(cell, levels)| Some((cell, (*levels)?)))
-    {
-        (*cell, number) = ((number % levels) as f64, number / levels);
+impl Outcomes {
+    pub(super) fn len(&self) -> usize {
+        self.answers.iter().fold(1, |ways, own| own.size_hint().0.saturating_mul(ways))
+    }
+
+    pub(super) fn list<'a>(all: impl Iterator<Item = &'a Self>) -> Vec<(&'a Self, usize)> {
+        all.flat_map(|it| (0..it.len()).map(move |number| (it, number))).collect()
+    }
+
+    /// Sets the answers to the digits of `number`.
+    fn write(&self, number: usize, row: &mut [f64]) {
+        let mut rest = number as i64;
+        for (cell, Range { start, end }) in row.iter_mut().zip(&self.answers) {
+            let answer = start + rest % (end - start);
+            *cell = if answer == GAP { f64::NAN } else { answer as f64 };
+            rest /= end - start;
+        }
     }
 }

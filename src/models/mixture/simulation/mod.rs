@@ -2,6 +2,7 @@
 
 mod draws;
 pub(super) mod fit_tests;
+pub(super) mod gaps;
 pub(super) mod resampling;
 mod saturated;
 

@@ -13,6 +13,7 @@ use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::typed::MixtureParams;
 use crate::models::mixture::report::write_figures;
+use crate::numeric::random::binomial;
 use crate::refit::{Habits, Pooling};
 use crate::report::text::with_decimals;
 use crate::{BootstrapTest, Em, Error, Fit, Generator, Refits, Result, Reweight, Simulate};
@@ -65,17 +66,13 @@ impl<F: Family> Reweight for Mixture<F> {
             start: |model, estimate| {
                 model.likelihood.softened(&estimate.inner).map(MixtureParams::from_inner)
             },
-            mark_infinite: |model, params| {
+            limit: |model, params| {
                 let places = model.likelihood.infinite_coefficients(&params.inner);
-                if !places.is_empty() {
-                    let (mut marked, given) =
-                        (params.inner.clone(), params.inner.layout.coefficients());
-                    for &place in places.iter().filter(|place| given.contains(place)) {
-                        marked.numbers[place] = f64::INFINITY.copysign(marked.numbers[place]);
-                    }
-                    *params = MixtureParams::from_inner(marked);
+                let mut limit = places.first().map(|_| params.inner.clone())?;
+                for &place in places.iter().filter(|at| limit.layout.coefficients().contains(at)) {
+                    limit.numbers[place] = f64::INFINITY.copysign(limit.numbers[place]);
                 }
-                places
+                Some((places, MixtureParams::from_inner(limit)))
             },
             report: Some(|estimate, errors, caveats, f| {
                 write_figures(&estimate.inner, Some(errors), Some(caveats), f)
@@ -84,31 +81,67 @@ impl<F: Family> Reweight for Mixture<F> {
     }
 
     fn pooling(&self) -> Option<Pooling<'_, Self>> {
-        let Likelihood { patterns, counts, .. } = &self.likelihood;
+        let counts = &self.likelihood.counts;
         Some(Pooling {
-            cell_of_row: &patterns.of_row,
             frequencies: &counts.frequencies,
-            survey: counts.sampling(),
-            reweighted: |Self { likelihood, .. }, weights| {
-                // A pattern that answers nothing counts for nothing, however often it is drawn.
-                let counted = weights.iter().zip(&*likelihood.counts.frequencies);
-                let weights =
-                    counted.map(|(&weight, &count)| if count > 0.0 { weight } else { 0.0 });
-                let counts = likelihood.counts.reweighted(weights.collect());
-                match counts.total_weight > 0.0 {
-                    true => Ok(Self::from_likelihood(Likelihood { counts, ..likelihood.clone() })),
-                    false => Err(Error::Empty { what: "the resample" }),
-                }
+            survey: counts.sampling().filter(|survey| !survey.is_plain),
+            by_cells: |model, weights, rng| {
+                model.resampled(weights.to_vec(), rng.map(|rng| model.shared_out(weights, rng)))
+            },
+            by_rows: |model, of_rows, _| {
+                let patterns = &model.likelihood.patterns;
+                let mut weights = vec![0.0; patterns.len()];
+                patterns
+                    .of_row
+                    .iter()
+                    .zip(of_rows)
+                    .for_each(|(&at, own)| weights[at as usize] += own);
+                model.resampled(weights, Some(of_rows.to_vec()))
             },
         })
     }
 }
 
-/// Every subject keeps its covariates, its trials or exposure, and the items that it skipped.
+impl<F: Family> Mixture<F> {
+    /// With other `weights` of its patterns, and, if they are given, the rows' parts in those.
+    fn resampled(&self, mut weights: Vec<f64>, of_rows: Option<Vec<f64>>) -> Result<Self> {
+        let counts = &self.likelihood.counts;
+        // A pattern that answers nothing counts for nothing, however often it is drawn.
+        weights
+            .iter_mut()
+            .zip(&*counts.frequencies)
+            .for_each(|(own, &n)| *own *= f64::from(n > 0.0));
+        let mut counts = counts.reweighted(weights);
+        (counts.frequencies, counts.sample_size) =
+            (Arc::clone(&counts.weights), counts.total_weight);
+        counts.of_rows = of_rows.map(Arc::new).or(counts.of_rows);
+        match counts.total_weight > 0.0 {
+            true => Ok(Self::from_likelihood(Likelihood { counts, ..self.likelihood.clone() })),
+            false => Err(Error::Empty { what: "the resample" }),
+        }
+    }
+
+    /// How often each row was drawn, given how often each pattern was.
+    fn shared_out(&self, drawn: &[f64], rng: &mut Generator) -> Vec<f64> {
+        let Likelihood { patterns, counts, .. } = &self.likelihood;
+        let mut left: Vec<_> =
+            drawn.iter().zip(&*counts.frequencies).map(|(&a, &b)| (a, b)).collect();
+        let share = |(frequency, &pattern): (f64, &u32)| {
+            let (draws, subjects) = &mut left[pattern as usize];
+            let own = binomial(*draws as u64, frequency, *subjects, rng) as f64;
+            (*draws, *subjects) = (*draws - own, *subjects - frequency);
+            own
+        };
+        self.frequencies().into_iter().zip(&patterns.of_row).map(share).collect()
+    }
+}
+
+/// Every subject keeps its covariates and its trials or exposure. It keeps its gaps too, except so
+/// far as the table shows gaps to depend on other answers: then they follow the new ones.
 impl<F: Family> Simulate for Mixture<F> {
     fn simulated(&self, params: &Self::Params, rng: &mut Generator) -> Result<Self> {
         let params = params.inner.adopted_by(&self.likelihood.layout)?;
-        self.likelihood.simulate_alike(&params, rng).map(Self::from_likelihood)
+        self.likelihood.simulate_alike(&params, &self.gaps, rng).map(Self::from_likelihood)
     }
 
     fn match_labels(&self, refit: &mut Self::Params, estimate: &Self::Params) {
@@ -137,10 +170,9 @@ pub struct LikelihoodRatioTest {
 impl<F: Family> Fit<Mixture<F>> {
     /// Tests this fit against one with another class, by the parametric bootstrap.
     ///
-    /// Each replicate draws new answers from this fit, keeping every subject's covariates, trials
-    /// and skipped items, and fits both models from many starts as `em` directs. That is costly:
-    /// give `boot` 99 or 199 resamples, and an observer. Failed replicates are left out and
-    /// counted.
+    /// Each replicate is [simulated](Simulate) from this fit, and both models are fitted to it from
+    /// many starts as `em` directs. That is costly: give `boot` 99 or 199 resamples, and an
+    /// observer. Failed replicates are left out and counted.
     ///
     /// ```
     /// use emboot::{Em, bootstrap::Bootstrap, models::BinomialMixture};
@@ -160,14 +192,14 @@ impl<F: Family> Fit<Mixture<F>> {
         let classes = self.model().classes();
         let gain = |em: &Em, null: &Self| {
             let larger = em.fit(null.model().clone().with_classes(classes + 1)?)?;
-            Ok(vec![null.likelihood_ratio(&larger)?.max(0.0)])
+            Ok(null.likelihood_ratio(&larger)?.max(0.0))
         };
         let replicate = |data, rng: &mut Generator| {
             let em = em.clone().seed(rng.random());
             gain(&em, &em.fit(data)?)
         };
         let BootstrapTest { p_value, statistic } =
-            self.simulated_tests(boot, || gain(em, self), replicate)?.swap_remove(0);
+            BootstrapTest::new(self.simulate_statistics(boot, || gain(em, self), replicate)?);
         Ok(LikelihoodRatioTest { classes, p_value, statistic })
     }
 }
