@@ -44,7 +44,11 @@ enum Shape {
     Constant,
     Gap,
     /// It rises by one over `width` from `low`, less its `mean`. A gap is at zero.
-    Ramp { low: f64, width: f64, mean: f64 },
+    Ramp {
+        low: f64,
+        width: f64,
+        mean: f64,
+    },
 }
 
 impl Shape {
@@ -89,7 +93,8 @@ impl Rule {
     /// many. `columns` has a line for each item and covariate.
     fn learn(item: usize, columns: &Array2<f64>, weights: &[f64], candidates: &[Term]) -> Self {
         let values = |Term { column, shape }| columns.row(column).mapv(|cell| shape.at(cell));
-        let [constant, gap] = [Shape::Constant, Shape::Gap].map(|shape| Term { column: item, shape });
+        let [constant, gap] =
+            [Shape::Constant, Shape::Gap].map(|shape| Term { column: item, shape });
         let (gaps, weights) = (values(gap), aview1(weights));
         let (mut terms, mut lines) = (vec![constant], Array2::ones((1, weights.len())));
         loop {
@@ -177,7 +182,9 @@ impl Gaps {
         };
         let rules: Vec<Rule> =
             order.iter().enumerate().filter(|(_, item)| missing[**item] > 0).map(rule).collect();
-        let is_answer = |(term, _): &(Term, f64)| term.column < items && matches!(term.shape, Shape::Ramp { .. });
+        let is_answer = |(term, _): &(Term, f64)| {
+            term.column < items && matches!(term.shape, Shape::Ramp { .. })
+        };
         rules.iter().any(|rule| rule.terms.iter().any(is_answer)).then_some(Self { rules })
     }
 

@@ -8,12 +8,12 @@ use std::iter::once;
 
 use super::draws::Outcomes;
 use crate::data::distinct::Distinct;
-use crate::numeric::random::scramble;
 use crate::emission::table::Table;
 use crate::error::{Error, Result, require_at_most};
 use crate::models::mixture::diagnostics::strata::Strata;
 use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::parameters::values::Parameters;
+use crate::numeric::random::scramble;
 use crate::{Em, EmModel, Stop, limits};
 
 /// A row that could be completed in more ways adds no cells of its own.
@@ -69,7 +69,9 @@ impl EmModel for Saturated {
     }
 
     fn m_step(&self, slopes: &Vec<f64>, shares: &Vec<f64>) -> Result<Vec<f64>> {
-        Ok(shares.iter().zip(slopes).map(|(share, slope)| share * slope / self.total).collect())
+        let next = shares.iter().zip(slopes).map(|(share, slope)| share * slope / self.total);
+        // Dying shares would otherwise become subnormal, and slow.
+        Ok(next.map(|share| if share > 1e-100 { share } else { 0.0 }).collect())
     }
 
     fn log_likelihood(&self, shares: &Vec<f64>) -> f64 {
@@ -102,16 +104,19 @@ impl Saturated {
     /// The model of a table, and the probability of each of its cells under `params`.
     fn new(likelihood: &Likelihood, params: &Parameters) -> Result<(Self, Vec<f64>)> {
         let (Likelihood { patterns, counts, .. }, most) = (likelihood, limits::STORED_NUMBERS / 8);
-        let (Strata { groups, totals }, total) = (Strata::across_gaps(likelihood), counts.total_weight);
+        let (Strata { groups, totals }, total) =
+            (Strata::across_gaps(likelihood), counts.total_weight);
         let chance = |pattern: usize, density: f64| {
             (totals[groups.of_row[pattern] as usize] / total * density.exp()).max(LEAST_CHANCE)
         };
         let counted = (0..patterns.len()).filter(|&at| counts.weights[at] > 0.0);
-        let complete = |_, cell: f64, any| if cell.is_nan() { any } else { cell as i64..cell as i64 + 1 };
+        let complete =
+            |_, cell: f64, any| if cell.is_nan() { any } else { cell as i64..cell as i64 + 1 };
         let (listed, unlisted): (Vec<_>, Vec<_>) = counted
             .filter_map(|pattern| likelihood.outcomes(pattern, complete))
             .partition(|completions| completions.len() <= MOST_COMPLETIONS);
-        let size = listed.iter().map(Outcomes::len).sum::<usize>().saturating_mul(patterns.table.width());
+        let size =
+            listed.iter().map(Outcomes::len).sum::<usize>().saturating_mul(patterns.table.width());
         require_at_most("the number of cells in the rows' completions", size, 2 * most)?;
         if listed.is_empty() {
             let reason = "every row lacks too many answers; test the bivariate residuals";
@@ -119,14 +124,20 @@ impl Saturated {
         }
         let completions = Outcomes::list(listed.iter());
         let cells = likelihood.with_outcomes(&completions, None)?;
-        let (mut origins, mut of_listed) = (vec![0; cells.patterns.len()], cells.patterns.of_row.iter());
+        let (mut origins, mut of_listed) =
+            (vec![0; cells.patterns.len()], cells.patterns.of_row.iter());
         for (&cell, (outcomes, _)) in of_listed.clone().zip(&completions) {
             origins[cell as usize] = outcomes.origin;
         }
 
         let densities = likelihood.pass(params).densities();
-        let row = |at: usize, cells| Row { count: counts.weights[at], chance: chance(at, densities[at]), cells };
-        let of_row = |own: &Outcomes| row(own.origin, of_listed.by_ref().take(own.len()).copied().collect());
+        let row = |at: usize, cells| Row {
+            count: counts.weights[at],
+            chance: chance(at, densities[at]),
+            cells,
+        };
+        let of_row =
+            |own: &Outcomes| row(own.origin, of_listed.by_ref().take(own.len()).copied().collect());
         let (mut rows, mut matches): (Vec<_>, _) = (listed.iter().map(of_row).collect(), 0);
         // A stratum, and then the answers.
         let key = |table: &Table, at: usize, origin: usize| -> Vec<f64> {
@@ -154,7 +165,8 @@ impl Saturated {
         for (row, Row { cells, .. }) in (1..).zip(&self.rows) {
             cells.iter().for_each(|&cell| prints[cell as usize] ^= scramble(row));
         }
-        let Distinct { examples, of_row } = Distinct::by_key(prints.len(), |cell| once(prints[cell]));
+        let Distinct { examples, of_row } =
+            Distinct::by_key(prints.len(), |cell| once(prints[cell]));
         for Row { cells, .. } in &mut self.rows {
             cells.retain(|&cell| examples[of_row[cell as usize] as usize] == cell);
             cells.iter_mut().for_each(|cell| *cell = of_row[*cell as usize]);
@@ -172,14 +184,15 @@ pub(super) fn statistics(likelihood: &Likelihood, params: &Parameters) -> Result
     // From the fit, so that completions which the data hardly tell apart stay in its proportions.
     let (listed, rest) = (expected.iter().sum::<f64>(), f64::from(model.has_rest) / 2.0);
     let start = expected.iter().map(|own| own / listed * (1.0 - rest)).chain([rest]).collect();
-    let mut em = Em::new().stop(Stop::LogLikelihoodChange(1e-5)).max_iterations(300).keep_unconverged();
-    if std::env::var("PLAIN").is_ok() { em = em.plain() } // TEMP
-    let run = em.run_from(&model, start)?;
-    if std::env::var("SHOW").is_ok() { eprintln!("{} cells {} its {}", expected.len(), run.trace.len(), 2.0 * run.log_likelihood) } // TEMP
+    // The statistic's spread grows with the table, and so may its error.
+    let stop = Stop::LogLikelihoodChange(1e-6 * model.rows.len() as f64);
+    let run =
+        Em::new().stop(stop).max_iterations(300).keep_unconverged().run_from(&model, start)?;
 
     // Σ (q - p)² / p over all cells, where q is the listed share plus `rest` times p.
     let outside = 1.0 - run.params[expected.len()];
-    let terms = run.params.iter().zip(expected).map(|(share, own)| (share - outside * own).powi(2) / own);
+    let terms =
+        run.params.iter().zip(expected).map(|(share, own)| (share - outside * own).powi(2) / own);
     let pearson = terms.sum::<f64>() + outside.powi(2) * (1.0 - listed).max(0.0);
     Ok([2.0 * run.log_likelihood.max(0.0), model.total * pearson])
 }
