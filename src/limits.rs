@@ -25,6 +25,9 @@ pub const PARAMETERS: usize = by_address_space(20_000_000, 2_000_000);
 /// or 2,000.
 pub const MATRIX_SIDE: usize = by_address_space(4_000, 2_000);
 
+/// Cells of the table that a mixture's `goodness_of_fit` counts degrees of freedom in.
+pub const TABLE_CELLS: usize = 1_000_000_000;
+
 /// Random starts of one fit.
 pub const STARTS: usize = 1_000_000;
 

@@ -98,6 +98,10 @@ impl<M: EmModel> fmt::Display for Refits<M> {
                 "{name} was infinite in {refits} of {all} refits, which its error leaves out."
             )?;
         }
-        write_omitted(f, infinite.len() - shown, "estimates that were infinite")
+        write_omitted(f, infinite.len() - shown, "estimates that were infinite")?;
+        if self.habits.report.is_some() && finite.len() + infinite.len() > 0 {
+            writeln!(f, "Names are those of `estimates`, in which class 0 is Class 1 above.")?;
+        }
+        Ok(())
     }
 }

@@ -168,6 +168,21 @@ fn a_row_with_too_many_gaps_to_list_counts_towards_the_rows_it_agrees_with() {
     );
 }
 
+#[cfg(feature = "serde")]
+#[test]
+fn residuals_are_written_as_csv() {
+    let (fit, mut writer) =
+        (Em::new().fit(values(2)).unwrap(), csv::Writer::from_writer(Vec::new()));
+    writer.serialize(fit.test_residuals(&boot(9)).unwrap()[0]).unwrap();
+    let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+    assert!(
+        text.starts_with("first_item,second_item,residual,p_value,adjusted_p_value\n"),
+        "{text}"
+    );
+    csv::Writer::from_writer(Vec::new()).serialize(fit.bivariate_residuals().unwrap()[0]).unwrap();
+    assert!(fit.goodness_of_fit().unwrap().to_string().starts_with("G2 2.72, X2 2.72, df 6"));
+}
+
 #[test]
 fn measurements_have_tests_of_residuals_but_no_table() {
     let z = normals(600, &mut rng(1));

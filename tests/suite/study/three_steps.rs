@@ -5,7 +5,7 @@ use ndarray::{Array2, Array3, Axis, arr2, array, aview1, stack};
 use rand::RngExt;
 
 use super::separation::by_level;
-use super::{BY_SVYGLM, by_target, design, numbers, text};
+use super::{BY_SVYGLM, by_target, certain, design, numbers, text};
 use crate::published::{cheating_table, values};
 use crate::{assert_refused, assert_snapshot, normals, rng};
 
@@ -75,7 +75,7 @@ fn the_table_of_coefficients_has_the_textbook_figures() {
     let row = &log_odds.table(0.95).unwrap()[1];
     let error = [40.0f64, 20.0, 50.0, 10.0].map(f64::recip).iter().sum::<f64>().sqrt();
     let z = 0.4f64.ln() / error;
-    let found = [row.z, row.p_value, row.odds_ratio, row.upper].map(Option::unwrap);
+    let found = [row.z, row.p_value, row.odds_ratio, row.odds_ratio_upper].map(Option::unwrap);
     let expected = [z, libm::erfc(-z / 2f64.sqrt()), 0.4, 0.4 * (1.959_964 * error).exp()];
     assert_relative_eq!(found[..], expected[..], max_relative = 1e-4);
     assert_eq!((row.class, &*row.term), (1, "b"));
@@ -131,6 +131,48 @@ fn intervals_cover_where_assigning_rows_to_classes_fails() {
     println!("entropy {entropy}; coverage of outcomes, predictors and plain assignment {hits:?}");
     assert!((0.55..0.65).contains(&entropy) && hits[2] < 0.5);
     assert!(hits[..2].iter().all(|coverage| (0.93..=0.97).contains(coverage)), "{hits:?}");
+}
+
+#[test]
+fn intervals_of_rare_shares_cover() {
+    // Wilson's interval for none of 35 ends at z² / (35 + z²).
+    let classes: Vec<usize> = (0..215).map(|row| usize::from(row < 35)).collect();
+    let labels = (0..215).map(|row| if row >= 35 && row % 2 == 0 { "ill" } else { "well" });
+    let shares = Em::new().fit(certain(&classes)).unwrap().distal_shares(labels).unwrap();
+    let upper = shares.estimates(0.95).unwrap().row("P(ill | class 1)").unwrap().upper;
+    assert_abs_diff_eq!(upper.unwrap(), 3.841_459 / 38.841_459, epsilon = 1e-5);
+
+    let chances = Array2::from_shape_fn((2, 10), |(class, _)| [0.1, 0.9][class]);
+    let truth = BernoulliParams::new(array![0.85, 0.15], chances).unwrap();
+    let covers = |&sample: &u64| {
+        let rng = &mut rng(sample);
+        let drawn = truth.simulate(215, rng).unwrap();
+        let fit =
+            Em::new().fit_from(BernoulliMixture::new(&drawn.answers, 2).unwrap(), truth.clone());
+        let label =
+            |&class: &usize| if rng.random_bool([0.5, 0.05][class]) { "ill" } else { "well" };
+        let table = fit
+            .unwrap()
+            .distal_shares(drawn.classes.iter().map(label))
+            .unwrap()
+            .estimates(0.95)
+            .unwrap();
+        let row = table.row("P(ill | class 1)").unwrap();
+        (row.lower.unwrap()..row.upper.unwrap()).contains(&0.05)
+    };
+    let covered = (0..1_000).filter(covers).count();
+    println!("Coverage of a rare share: {covered} of 1,000");
+    assert!((930..=985).contains(&covered));
+}
+
+#[test]
+fn a_row_of_no_weight_has_no_part_in_an_outcome() {
+    let survey = Survey::new().weights((0..200).map(|row| row.min(1)));
+    let fit = Em::new().fit(by_target().with_survey(&survey).unwrap()).unwrap();
+    let (scores, mut coded) = (numbers("score"), numbers("score"));
+    coded[0] = 1e300;
+    assert_eq!(fit.distal_means(coded).unwrap().means, fit.distal_means(scores).unwrap().means);
+    assert_refused(fit.distal_means((0..200).map(|row| row.min(1))), "nothing to test");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Observed counts against expected ones.
 
+use std::fmt;
 use std::ops::Range;
 
 use ndarray::Array1;
@@ -13,6 +14,7 @@ use crate::models::mixture::families::family::Family;
 use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::model::Mixture;
 use crate::numeric::special::chi_squared_tail;
+use crate::report::text::{p_value_text, with_decimals};
 use crate::{Fit, limits};
 
 /// Tests of a mixture against the full table of answer patterns.
@@ -40,6 +42,20 @@ pub struct GoodnessOfFit {
     pub is_sparse: bool,
 }
 
+impl fmt::Display for GoodnessOfFit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [g2, x2] = [self.g2, self.x2].map(|it| with_decimals(it, f.precision().unwrap_or(2)));
+        write!(f, "G2 {g2}, X2 {x2}, df {}", self.degrees_of_freedom)?;
+        match self.g2_p_value.zip(self.x2_p_value) {
+            Some((g2, x2)) => write!(f, " ({} and {})", p_value_text(g2), p_value_text(x2)),
+            None if self.degrees_of_freedom > 0 => {
+                write!(f, " (the table is too sparse for p-values)")
+            }
+            None => Ok(()),
+        }
+    }
+}
+
 impl Strata {
     /// The trials of each stratum that has data.
     fn trials(&self, Likelihood { layout, patterns, .. }: &Likelihood) -> Result<Vec<f64>> {
@@ -62,7 +78,6 @@ impl Strata {
 }
 
 const TEST: &str = "the test of fit";
-const MOST_CELLS: f64 = 1e9;
 
 pub(crate) fn require_table(
     Likelihood { layout, patterns, counts, .. }: &Likelihood,
@@ -110,8 +125,8 @@ impl<F: Family> Fit<Mixture<F>> {
     ///
     /// # Errors
     /// The fit is of a survey, the columns are neither all binary or categorical nor one binomial,
-    /// answers are missing, the table has more than 1e9 cells, or the model has more than
-    /// [`limits::MATRIX_SIDE`] free parameters.
+    /// answers are missing, the table has more than [`limits::TABLE_CELLS`] cells, or the model has
+    /// more than [`limits::MATRIX_SIDE`] free parameters.
     pub fn goodness_of_fit(&self) -> Result<GoodnessOfFit> {
         let likelihood @ Likelihood { layout, counts, totals, .. } = &self.model().likelihood;
         require_table(likelihood)?;
@@ -129,7 +144,7 @@ impl<F: Family> Fit<Mixture<F>> {
                 "the table has more than 1e9 cells; see the bivariate residuals",
             )
         };
-        if possible_patterns > MOST_CELLS {
+        if possible_patterns > limits::TABLE_CELLS as f64 {
             return Err(too_large());
         }
         require_at_most(
@@ -141,7 +156,7 @@ impl<F: Family> Fit<Mixture<F>> {
         let trials = strata.trials(likelihood)?;
         let (groups, free_cells) =
             (trials.len(), (possible_patterns - 1.0) * trials.iter().sum::<f64>());
-        if free_cells > MOST_CELLS {
+        if free_cells > limits::TABLE_CELLS as f64 {
             return Err(too_large());
         }
 

@@ -13,9 +13,9 @@ use crate::models::mixture::model::Mixture;
 use crate::numeric::algebra::{Entries, add_products};
 use crate::{Fit, limits};
 
-/// How much association between two items the classes leave unexplained.
+/// How much association between two items the classes leave unexplained. With the `serde` feature
+/// it is written as a flat row, which a CSV writer takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct BivariateResidual {
     /// The two items.
@@ -24,6 +24,27 @@ pub struct BivariateResidual {
     /// suggest local dependence, though the statistic has no exact distribution.
     /// [`test_residuals`](Fit::test_residuals) simulates it.
     pub residual: f64,
+}
+
+#[cfg(feature = "serde")]
+pub(crate) fn write_pair<S: serde::Serializer>(
+    (first, second): (usize, usize),
+    figures: &[(&'static str, f64)],
+    serializer: S,
+) -> std::result::Result<S::Ok, S::Error> {
+    use serde::ser::SerializeStruct;
+    let mut row = serializer.serialize_struct("Pair", 2 + figures.len())?;
+    row.serialize_field("first_item", &first)?;
+    row.serialize_field("second_item", &second)?;
+    figures.iter().try_for_each(|(name, figure)| row.serialize_field(name, figure))?;
+    row.end()
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for BivariateResidual {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        write_pair(self.items, &[("residual", self.residual)], to)
+    }
 }
 
 impl<F: Family> Fit<Mixture<F>> {

@@ -24,9 +24,8 @@ pub struct FitTest {
     pub x2: BootstrapTest,
 }
 
-/// A [`BivariateResidual`] with its bootstrap p-value.
+/// A [`BivariateResidual`] with its bootstrap p-value. It too is written as a flat row.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct ResidualTest {
     /// The two items.
@@ -38,6 +37,16 @@ pub struct ResidualTest {
     /// The same, against the largest residual of each simulated table. It allows for the number
     /// of pairs.
     pub adjusted_p_value: f64,
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for ResidualTest {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> std::result::Result<S::Ok, S::Error> {
+        let Self { items, residual, p_value, adjusted_p_value: adjusted } = *self;
+        let figures =
+            [("residual", residual), ("p_value", p_value), ("adjusted_p_value", adjusted)];
+        crate::models::mixture::diagnostics::residuals::write_pair(items, &figures, to)
+    }
 }
 
 impl<F: Family> Fit<Mixture<F>> {

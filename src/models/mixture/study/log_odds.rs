@@ -46,6 +46,8 @@ pub struct LogOdds {
 pub struct Coefficient {
     /// The class whose odds it shifts.
     pub class: usize,
+    /// The class that those odds are against.
+    pub reference: usize,
     /// The covariate, or the factor and its level.
     pub term: String,
     /// The change in log-odds for one unit.
@@ -59,9 +61,9 @@ pub struct Coefficient {
     /// The exponential of the value.
     pub odds_ratio: Option<f64>,
     /// The lower end of the odds ratio's interval.
-    pub lower: Option<f64>,
+    pub odds_ratio_lower: Option<f64>,
     /// The upper end of the odds ratio's interval.
-    pub upper: Option<f64>,
+    pub odds_ratio_upper: Option<f64>,
 }
 
 impl<F: Family> Fit<Mixture<F>> {
@@ -172,14 +174,15 @@ impl LogOdds {
             let (z, at) = (error.map(|error| value / error), line * self.names.len() + column);
             Coefficient {
                 class: self.class_of(line),
+                reference: self.reference,
                 term: self.names[column].clone(),
                 value,
                 standard_error: error,
                 z,
                 p_value: self.test(&[at]).ok().map(|test| test.p_value),
                 odds_ratio: ratio(0.0),
-                lower: ratio(-reach),
-                upper: ratio(reach),
+                odds_ratio_lower: ratio(-reach),
+                odds_ratio_upper: ratio(reach),
             }
         };
         Ok(self.coefficients.indexed_iter().map(row).collect())
@@ -246,7 +249,7 @@ impl fmt::Display for LogOdds {
                     with_decimals(z, 2),
                     p_value_text(p).trim_start_matches(['p', ' ', '=']).into(),
                     ratio(row.odds_ratio),
-                    format!("{} to {}", ratio(row.lower), ratio(row.upper)),
+                    format!("{} to {}", ratio(row.odds_ratio_lower), ratio(row.odds_ratio_upper)),
                 ],
                 _ => vec![text(row.value, row.value.abs()), "undetermined".into()],
             });

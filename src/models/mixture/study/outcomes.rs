@@ -38,6 +38,8 @@ pub struct DistalOutcome<D: Dimension = Ix1> {
     /// Rows whose outcome is missing. They still inform the classification table.
     pub skipped_rows: usize,
     design_freedom: Option<f64>,
+    /// For labels, the variance of a share p in each class, over p (1 - p). Zero for a number.
+    binomial_factors: Array1<f64>,
 }
 
 impl<F: Family> Fit<Mixture<F>> {
@@ -53,23 +55,15 @@ impl<F: Family> Fit<Mixture<F>> {
             !cell.is_infinite()
         })?;
         // In a unit and about an origin of its own, where sums keep their digits.
-        let (least, most) = cells
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(least, most), &cell| (cell.min(least), cell.max(most)));
+        let first = FirstStep::of(self)?;
+        let counted = cells.iter().enumerate().filter(|&(row, _)| first.sampling.total(row) > 0.0);
+        let (least, most) = counted.fold((f64::MAX, f64::MIN), |(least, most), (_, &cell)| {
+            (cell.min(least), cell.max(most))
+        });
         let (origin, unit) =
             (least / 2.0 + most / 2.0, (most / 2.0 - least / 2.0).max(f64::MIN_POSITIVE));
-        let found =
-            by_class(&FirstStep::of(self)?, &cells, Vec::new(), |cell, _| (cell - origin) / unit)?;
-        Ok(DistalOutcome {
-            means: &found.means.column(0) * unit + origin,
-            standard_errors: &found.standard_errors.column(0) * unit,
-            labels: found.labels,
-            p_value: found.p_value,
-            test: found.test,
-            pairwise_p_values: found.pairwise_p_values,
-            skipped_rows: found.skipped_rows,
-            design_freedom: found.design_freedom,
-        })
+        let found = by_class(&first, &cells, Vec::new(), |cell, _| (cell - origin) / unit)?;
+        Ok(found.map(|means| &means.column(0) * unit + origin, |errors| &errors.column(0) * unit))
     }
 
     /// The share of each label of an outcome in each class. The correction can push a share below
@@ -113,12 +107,15 @@ fn by_class(
     value: impl Fn(f64, usize) -> f64,
 ) -> Result<DistalOutcome<Ix2>> {
     let (classes, width, correction) = (first.classes(), labels.len().max(1), &first.correction);
-    let seen = || (0..cells.len()).filter(|&row| !cells[row].is_nan());
+    let is_seen = |&row: &usize| !cells[row].is_nan() && first.sampling.total(row) > 0.0;
+    let seen = || (0..cells.len()).filter(is_seen);
     let (mut sizes, mut totals) =
         (Array1::<f64>::zeros(classes), Array2::<f64>::zeros((classes, width)));
+    let mut squares = sizes.clone();
     for row in seen() {
         let (assigned, weight) = (first.assigned(row), first.sampling.total(row));
         sizes[assigned] += weight;
+        squares[assigned] += weight * first.sampling.weights[row];
         (0..width)
             .for_each(|column| totals[[assigned, column]] += weight * value(cells[row], column));
     }
@@ -175,8 +172,10 @@ fn by_class(
     let standard_errors = Array2::from_shape_fn(means.dim(), |(class, column)| {
         covariance.diag()[class * width + column].max(0.0).sqrt()
     });
-    let skipped_rows = cells.len() - seen().count();
+    let skipped_rows = cells.iter().filter(|cell| cell.is_nan()).count();
     Ok(DistalOutcome {
+        binomial_factors: squares.dot(&correction.pow2()) / sizes.pow2()
+            * f64::from(!labels.is_empty()),
         means,
         standard_errors,
         labels,
@@ -189,33 +188,63 @@ fn by_class(
 }
 
 impl<D: Dimension> DistalOutcome<D> {
-    /// The means or shares as a table, with Wald intervals.
+    fn map(
+        self,
+        of_means: impl Fn(Array<f64, D>) -> Array1<f64>,
+        of_errors: impl Fn(Array<f64, D>) -> Array1<f64>,
+    ) -> DistalOutcome {
+        DistalOutcome {
+            means: of_means(self.means),
+            standard_errors: of_errors(self.standard_errors),
+            labels: self.labels,
+            p_value: self.p_value,
+            test: self.test,
+            pairwise_p_values: self.pairwise_p_values,
+            skipped_rows: self.skipped_rows,
+            design_freedom: self.design_freedom,
+            binomial_factors: self.binomial_factors,
+        }
+    }
+
+    /// The means as a table with Wald intervals, or the shares with score intervals, which for
+    /// certain classes in a plain sample are Wilson's.
     ///
     /// # Errors
     /// The level is not between 0 and 1.
     pub fn estimates(&self, level: f64) -> Result<Estimates> {
-        self.numbered_from(0, level)
+        self.table(level, |class, label| match label {
+            None => format!("mean in class {class}"),
+            Some(label) => format!("P({label} | class {class})"),
+        })
     }
 
-    /// Names count classes from zero, as arrays do, and printed reports from one.
-    fn numbered_from(&self, first: usize, level: f64) -> Result<Estimates> {
+    fn table(
+        &self,
+        level: f64,
+        name: impl Fn(usize, Option<&String>) -> String,
+    ) -> Result<Estimates> {
         require_level(level)?;
         let reach =
             -student_quantile((1.0 - level) / 2.0, self.design_freedom.unwrap_or(f64::INFINITY));
         let row = |(at, (&mean, &error)): (usize, (&f64, &f64))| {
-            let (name, least, most) = match self.labels.len() {
-                0 => (format!("mean in class {}", at + first), f64::MIN, f64::MAX),
-                width => {
-                    let (label, class) = (&self.labels[at % width], at / width + first);
-                    (format!("P({label} | class {class})"), 0.0, 1.0)
-                }
+            let width = self.labels.len().max(1);
+            let (class, label) = (at / width, self.labels.get(at % width));
+            // The values within reach, if the variance moves with a share as a binomial's does.
+            let pull = reach * reach * self.binomial_factors[class];
+            let lean = pull * (0.5 - mean);
+            let (arm, most) =
+                (lean.hypot((1.0 + pull).sqrt() * reach * error), label.map_or(f64::MAX, |_| 1.0));
+            let end = |arm: f64| {
+                Some(
+                    (mean + (lean + arm) / (1.0 + pull))
+                        .clamp(label.map_or(f64::MIN, |_| 0.0), most),
+                )
             };
-            let end = |reach: f64| Some((mean + reach * error).clamp(least, most));
             Estimate {
                 standard_error: Some(error),
-                lower: end(-reach),
-                upper: end(reach),
-                ..Estimate::new(name, mean)
+                lower: end(-arm),
+                upper: end(arm),
+                ..Estimate::new(name(class, label), mean)
             }
         };
         Ok(Estimates::new(
@@ -227,7 +256,10 @@ impl<D: Dimension> DistalOutcome<D> {
 
 impl<D: Dimension> fmt::Display for DistalOutcome<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.numbered_from(1, 0.95).map_err(|_| fmt::Error)?.fmt(f)?;
+        let name = |class: usize, label: Option<&String>| {
+            format!("Class {}: {}", class + 1, label.map_or("mean", |label| label))
+        };
+        self.table(0.95, name).map_err(|_| fmt::Error)?.fmt(f)?;
         let test = self.test.as_ref().map_or_else(Error::to_string, WaldTest::to_string);
         writeln!(f, "The same in all classes: {test}")?;
         match self.skipped_rows {
