@@ -5,42 +5,25 @@
 use crate::Space;
 use crate::numeric::triangle::{factor, place};
 
-pub(super) struct Gaps {
-    space: Space,
-    ends: Vec<(f64, f64)>,
-    of_estimate: Vec<[f64; 2]>,
+/// How far each number is from its two bounds. In a covariance matrix, a variance is bounded by the
+/// part of it that the earlier variables explain.
+pub(super) fn room(space: &Space, numbers: &[f64]) -> Vec<[f64; 2]> {
+    let both = |(at, (lower, upper)): (&f64, (f64, f64))| [at - lower, upper - at];
+    let mut room: Vec<_> = numbers.iter().zip(space.ends()).map(both).collect();
+    for (side, range) in space.covariances() {
+        let mut root = numbers[range.clone()].to_vec();
+        factor(&mut root, side);
+        for diagonal in (0..side).map(|row| place(row, row)) {
+            room[range.start + diagonal][0] = root[diagonal].powi(2);
+        }
+    }
+    room
 }
 
-impl Gaps {
-    pub(super) fn new(space: Option<Space>, estimate: &[f64]) -> Self {
-        let space = space.unwrap_or_default();
-        let empty = Self { ends: space.ends(), space, of_estimate: Vec::new() };
-        Self { of_estimate: empty.of(estimate), ..empty }
-    }
-
-    /// How far each number is from its two bounds. In a covariance matrix, a variance is bounded
-    /// by the part of it that the earlier variables explain.
-    fn of(&self, numbers: &[f64]) -> Vec<[f64; 2]> {
-        let gaps =
-            numbers.iter().zip(&self.ends).map(|(at, (lower, upper))| [at - lower, upper - at]);
-        let mut gaps: Vec<_> = gaps.collect();
-        for (side, range) in self.space.covariances() {
-            let mut root = numbers[range.clone()].to_vec();
-            factor(&mut root, side);
-            for diagonal in (0..side).map(|row| place(row, row)) {
-                gaps[range.start + diagonal][0] = root[diagonal].powi(2);
-            }
-        }
-        gaps
-    }
-
-    /// The numbers that have gone all but a thousandth of the way from the estimate to a bound.
-    pub(super) fn closed_by(&self, refit: &[f64]) -> impl Iterator<Item = usize> {
-        let pairs = self.of(refit).into_iter().zip(&self.of_estimate).enumerate();
-        pairs.filter_map(|(index, (now, before))| {
-            (0..2)
-                .any(|side| before[side].is_finite() && now[side] < 1e-3 * before[side])
-                .then_some(index)
-        })
-    }
+/// The numbers that `now` have less than a thousandth of the room that they had `before`.
+pub(super) fn reached(before: &[[f64; 2]], now: &[[f64; 2]]) -> Vec<usize> {
+    let is_gone = |at: usize, side: usize| {
+        before[at][side].is_finite() && now[at][side] < 1e-3 * before[at][side]
+    };
+    (0..now.len()).filter(|&at| is_gone(at, 0) || is_gone(at, 1)).collect()
 }

@@ -37,20 +37,15 @@ impl<M: EmModel> Refits<M> {
     /// # Errors
     /// The level is not between 0 and 1.
     pub fn estimates(&self, level: f64) -> Result<Estimates> {
-        let figures = self.errors().into_iter().zip(self.intervals(level)?).enumerate();
-        let row = |(index, (error, [lower, upper])): (usize, (f64, [f64; 2]))| {
+        let (errors, intervals) = (self.errors(), self.intervals(level)?);
+        let row = |(index, name): (usize, &String)| {
+            let [lower, upper] = intervals[index];
             let [standard_error, lower, upper] =
-                [error, lower, upper].map(|figure| self.has_error(index).then_some(figure));
-            let (name, value) = (self.names[index].clone(), self.replicates[index].estimate());
-            Estimate {
-                standard_error,
-                lower,
-                upper,
-                caveat: self.caveats[index],
-                ..Estimate::new(name, value)
-            }
+                [errors[index], lower, upper].map(|figure| self.has_error(index).then_some(figure));
+            let (value, caveat) = (self.replicates[index].estimate(), self.caveats[index]);
+            Estimate { name: name.clone(), value, standard_error, lower, upper, caveat }
         };
-        Ok(Estimates::new(level, figures.map(row).collect()))
+        Ok(Estimates::new(level, self.names.iter().enumerate().map(row).collect()))
     }
 
     fn errors(&self) -> Vec<f64> {
@@ -93,10 +88,8 @@ impl<M: EmModel> fmt::Display for Refits<M> {
         // Derived numbers are the ones that users read, and they come last.
         let shown = rows_shown(f, infinite.len(), 6);
         for BoundReached { name, refits, .. } in &infinite[infinite.len() - shown..] {
-            writeln!(
-                f,
-                "{name} was infinite in {refits} of {all} refits, which its error leaves out."
-            )?;
+            let count = format!("{refits} of {all} refits");
+            writeln!(f, "{name} was infinite in {count}, which its error leaves out.")?;
         }
         write_omitted(f, infinite.len() - shown, "estimates that were infinite")?;
         if self.habits.report.is_some() && finite.len() + infinite.len() > 0 {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::abilities::{Habits, Reweight, Simulate};
-use super::bounds::Gaps;
+use super::bounds::{reached, room};
 use super::refits::{Refit, Refits};
 use super::supply::{Build, Supply};
 use crate::bootstrap::Bootstrap;
@@ -74,12 +74,12 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
         let (model, estimate, em) = (self.model(), self.params(), self.refit_settings());
         let (numbers, derived) = (numbers_of(estimate), model.derived(estimate));
         let mut caveats = self.caveats(numbers.len() + derived.len(), boot.resample_count())?;
-        let (start, gaps) = ((habits.start)(model, estimate)?, Gaps::new(model.space(), &numbers));
-        let limit_of = habits.limit;
+        let (start, space) = ((habits.start)(model, estimate)?, model.space().unwrap_or_default());
+        let (limit_of, room_of_estimate) = (habits.limit, room(&space, &numbers));
 
         let examine = |model: &M, mut run: Run<M::Params>| {
             let mut figures = numbers_of(&run.params);
-            let on_bound = gaps.closed_by(&figures).collect();
+            let on_bound = reached(&room_of_estimate, &room(&space, &figures));
             figures.extend(model.derived(&run.params).iter().map(|derived| derived.value));
             let (infinite, limit) = limit_of(model, &run.params).unzip();
             run.trace = vec![run.log_likelihood];
@@ -98,22 +98,21 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
             Ok((refit, figures))
         };
         let all = Mutex::new(FxHashMap::default());
-        let replicates =
-            supply.resample((boot.clone().skip_failures(), None), |version, data| {
-                let (kept, figures) = match refit(version, data) {
-                    Ok((refit, figures)) => (Ok(refit), Ok(figures)),
-                    Err(error) => (Err(Error::clone(&error)), Err(error)),
-                };
-                all.lock().map(|mut all| all.insert(version.clone(), kept)).ok();
-                figures
-            })?;
+        let lenient = boot.clone().skip_failures();
+        let replicates = supply.resample((lenient, None), |version, data| {
+            let (kept, figures) = match refit(version, data) {
+                Ok((refit, figures)) => (Ok(refit), Ok(figures)),
+                Err(error) => (Err(Error::clone(&error)), Err(error)),
+            };
+            all.lock().map(|mut all| all.insert(version.clone(), kept)).ok();
+            figures
+        })?;
         let all = all.into_inner().unwrap_or_default();
 
-        for &index in all.get(&Version::Original).into_iter().flatten().flat_map(|it| &it.infinite)
-        {
+        for &index in all[&Version::Original].iter().flat_map(|fit| &fit.infinite) {
             caveats[index].get_or_insert(Caveat::OnBoundary);
         }
-        let mut ranges = model.space().unwrap_or_default().ends();
+        let mut ranges = space.ends();
         ranges.resize(numbers.len(), (f64::NEG_INFINITY, f64::INFINITY));
         ranges.extend(derived.iter().map(|derived| derived.range));
         let (estimate, names, boot) =
@@ -149,10 +148,8 @@ impl<M: EmModel<Params: Send + Sync> + Sync> Fit<M> {
                 table.rows().iter().map(|row| row.caveat.filter(|_| row.standard_error.is_none()));
             return Ok(lacks_error.collect());
         }
-        space
-            .fixed_numbers()
-            .chain((0..figures).filter(|&index| space.pins(index)))
-            .for_each(|index| caveats[index] = Some(Caveat::Fixed));
+        let pinned = (0..figures).filter(|&index| space.pins(index));
+        space.fixed_numbers().chain(pinned).for_each(|index| caveats[index] = Some(Caveat::Fixed));
         self.on_boundary()?.into_iter().for_each(|index| caveats[index] = Some(Caveat::OnBoundary));
         Ok(caveats)
     }

@@ -75,16 +75,11 @@ impl Estimate {
     fn cells(&self, f: &fmt::Formatter<'_>) -> Vec<String> {
         let spread = self.standard_error.unwrap_or(self.value.abs() / 100.0);
         let text = |value: f64| figure_as_asked(f, value, spread);
-        let interval = self
-            .lower
-            .zip(self.upper)
-            .map(|(lower, upper)| format!("{} to {}", text(lower), text(upper)));
+        let ends = self.lower.zip(self.upper);
+        let interval = ends.map(|(lower, upper)| format!("{} to {}", text(lower), text(upper)));
         let last = self.caveat.map(|caveat| caveat.to_string()).or(interval);
-        [self.name.clone(), text(self.value)]
-            .into_iter()
-            .chain(self.standard_error.map(text))
-            .chain(last)
-            .collect()
+        let first = [self.name.clone(), text(self.value)];
+        first.into_iter().chain(self.standard_error.map(text)).chain(last).collect()
     }
 }
 

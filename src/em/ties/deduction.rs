@@ -1,6 +1,7 @@
 //! What follows from stated ties, given that simplexes sum to one.
 
 use std::collections::BTreeMap;
+use std::iter::repeat;
 use std::ops::Range;
 
 use pathfinding::undirected::connected_components::components;
@@ -79,9 +80,8 @@ impl Sets {
                 [a, b] => {
                     for (one, other) in [(a, b), (b, a)] {
                         let known = *complements.entry((one, room.to_bits())).or_insert(other);
-                        implied.extend(
-                            (self.root(known) != other).then_some(Tie::Equal(known, other)),
-                        );
+                        let is_new = self.root(known) != other;
+                        implied.extend(is_new.then_some(Tie::Equal(known, other)));
                     }
                 }
                 _ => {}
@@ -125,12 +125,8 @@ pub(crate) fn deduce(
 
     let lists: Vec<Vec<usize>> = rooms.keys().cloned().collect();
     let linked = components(&lists);
-    let pool_of: BTreeMap<_, _> = linked
-        .iter()
-        .zip(0..)
-        .flat_map(|(roots, at)| roots.iter().map(move |root| (root, at)))
-        .collect();
-    let mut pools = vec![Vec::new(); linked.len()];
+    let places = linked.iter().zip(0..).flat_map(|(roots, at)| roots.iter().zip(repeat(at)));
+    let (pool_of, mut pools) = (BTreeMap::from_iter(places), vec![Vec::new(); linked.len()]);
     rooms.iter().for_each(|(free, &room)| pools[pool_of[&free[0]]].push((&free[..], room)));
     for simplexes in pools {
         ties.pools.push(pool(&simplexes, &mut members)?);

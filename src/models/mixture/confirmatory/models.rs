@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
-use super::stated::Constraints;
+use super::stated::{Constraints, refusal};
 use crate::data::columns::Columns;
 use crate::data::design::Term;
 use crate::em::ties::Tie;
@@ -14,7 +14,6 @@ use crate::models::mixture::families::family::Family;
 use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::fitting::patterns::Patterns;
 use crate::models::mixture::membership::covariates::Covariates;
-use crate::models::mixture::membership::kinds::Membership;
 use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::layout::Layout;
 use crate::models::mixture::parameters::typed::MixtureParams;
@@ -113,8 +112,7 @@ impl<F: Family> Mixture<F> {
         let mut trial = Parameters::assemble(layout, &membership, &emission, &ones);
         constraints.ties.project(&mut trial.numbers);
         if let Some(Error::ImpossibleRow { row }) = self.likelihood.expected(&trial).failure {
-            let reason = format!("they give row {row} probability zero in every class");
-            return Err(Error::unavailable("a fit under these constraints", reason));
+            return Err(refusal(format!("they give row {row} probability zero in every class")));
         }
         self.likelihood.constraints = Some(Arc::new(constraints));
         Ok(self)
@@ -136,28 +134,20 @@ impl<F: Family> Mixture<F> {
     fn require_plain_likelihood(&self) -> Result<()> {
         let Likelihood { counts, pseudo_count, penalty, .. } = &self.likelihood;
         counts.require_plain(TEST)?;
-        match *pseudo_count > 0.0 || *penalty > 0.0 {
-            true => Err(Error::unavailable(
-                TEST,
-                "a fit with a prior or a penalty is no maximum of the likelihood",
-            )),
-            false => Ok(()),
-        }
+        let reason = "a fit with a prior or a penalty is no maximum of the likelihood";
+        (pseudo_count + penalty == 0.0)
+            .then_some(())
+            .ok_or_else(|| Error::unavailable(TEST, reason))
     }
 
     /// The labels of the groups, and their covariates.
     fn groups(&self) -> Result<(&[String], Covariates)> {
         let Layout { design, membership, .. } = &*self.likelihood.layout;
-        let levels = match &design.terms[..] {
-            [Term { levels, .. }] if !levels.is_empty() => levels,
-            _ => {
-                let reason = "it needs `with_groups`, or one factor and no other covariate";
-                return Err(Error::unavailable("a comparison of groups", reason));
-            }
-        };
-        let dummies = Array2::from_shape_fn((levels.len(), levels.len() - 1), |(group, at)| {
-            f64::from(group == at + 1)
-        });
+        let reason = "it needs `with_groups`, or one factor and no other covariate";
+        let no_groups = || Error::unavailable("a comparison of groups", reason);
+        let [Term { levels, .. }] = &design.terms[..] else { return Err(no_groups()) };
+        let others = levels.len().checked_sub(1).ok_or_else(no_groups)?;
+        let dummies = Array2::from_shape_fn((others + 1, others), |(i, j)| f64::from(i == j + 1));
         Ok((levels, Covariates::new(&dummies, membership.basis())?))
     }
 
@@ -172,13 +162,9 @@ impl<F: Family> Mixture<F> {
         let own =
             Patterns::new((patterns.table.select(&members), (0..members.len() as u32).collect()));
         let weights = members.iter().map(|&pattern| counts.weights[pattern]).collect();
-        let (covariate_names, design) = Default::default();
-        let plain = Layout {
-            membership: Membership::Weights,
-            covariate_names,
-            design,
-            ..Layout::clone(layout)
-        };
+        let item_names = Arc::clone(&layout.item_names);
+        let plain =
+            Layout { item_names, ..Layout::new(layout.classes, Arc::clone(&layout.emission)) };
         let moved = |at: usize| at - layout.emission().start + layout.classes;
         let stated = constraints.iter().flat_map(|all| &all.stated).map(|&tie| match tie {
             Tie::Fixed(at, value) => Tie::Fixed(moved(at), value),
@@ -207,13 +193,10 @@ impl<F: Family> Fit<Mixture<F>> {
                 "between numbers of classes it is not chi-squared; use `test_one_more_class`";
             return Err(Error::unavailable(TEST, reason));
         }
-        let size = |model: &Mixture<F>| (model.items(), model.likelihood.counts.sample_size);
-        let (a, b) = (size(ours), size(theirs));
-        if a.0 != b.0 || (a.1 - b.1).abs() > 1e-9 * a.1 {
-            return Err(Error::unavailable(
-                TEST,
-                "the two fits are not of the same rows and items",
-            ));
+        let [a, b] = [ours, theirs].map(|model| model.likelihood.counts.sample_size);
+        if ours.items() != theirs.items() || (a - b).abs() > 1e-9 * a {
+            let reason = "the two fits are not of the same rows and items";
+            return Err(Error::unavailable(TEST, reason));
         }
         NestedTest::new(self, &[larger])
     }
@@ -224,13 +207,9 @@ impl<F: Family> Fit<Mixture<F>> {
     /// The model has neither [groups](Mixture::with_groups) nor a factor as its one covariate.
     pub fn group_weights(&self) -> Result<Vec<(&str, Vec<f64>)>> {
         let ((labels, covariates), params) = (self.model().groups()?, &self.params().inner);
-        let (groups, mut memory) = (labels.len(), Vec::new());
-        let priors = params.layout.membership.priors(
-            params.membership(),
-            &covariates,
-            0..groups,
-            &mut memory,
-        );
+        let (groups, membership, memory) =
+            (labels.len(), &params.layout.membership, &mut Vec::new());
+        let priors = membership.priors(params.membership(), &covariates, 0..groups, memory);
         let of_group = |group: usize| priors[group..].iter().step_by(groups).copied().collect();
         Ok(labels.iter().enumerate().map(|(group, label)| (&label[..], of_group(group))).collect())
     }
@@ -244,28 +223,23 @@ impl<F: Family> Fit<Mixture<F>> {
     pub fn test_invariance(&self, em: &Em) -> Result<NestedTest> {
         self.model().require_plain_likelihood()?;
         let (covariates, groups) = (self.model().groups()?.1, self.group_weights()?);
-        let fit_alone = |(group, (label, weights)): (usize, &(&str, Vec<f64>))| {
-            let attempt = || {
-                let model = self.model().of_group(&covariates, group)?;
-                // From the shared estimate too, so that no group ends below it.
-                let shared = Parameters::assemble(
-                    &model.likelihood.layout,
-                    weights,
-                    self.params().inner.emission(),
-                    weights,
-                );
-                let near = em.fit_from(model.clone(), MixtureParams::from_inner(shared));
-                let searched = em.fit(model)?;
-                Ok(near
-                    .ok()
-                    .filter(|near| near.log_likelihood() > searched.log_likelihood())
-                    .unwrap_or(searched))
-            };
-            attempt().map_err(|error: Error| {
-                Error::unavailable(TEST, format!("in group {label:?}, {error}"))
-            })
+        let fit_alone = |group: usize, weights: &[f64]| {
+            let (model, emission) =
+                (self.model().of_group(&covariates, group)?, self.params().inner.emission());
+            // From the shared estimate too, so that no group ends below it.
+            let shared = Parameters::assemble(&model.likelihood.layout, weights, emission, weights);
+            let near = em.fit_from(model.clone(), MixtureParams::from_inner(shared)).ok();
+            let searched = em.fit(model)?;
+            Ok(near
+                .filter(|it| it.log_likelihood() > searched.log_likelihood())
+                .unwrap_or(searched))
         };
-        let fits = groups.iter().enumerate().map(fit_alone).collect::<Result<Vec<_>>>()?;
+        let mut fits = Vec::new();
+        for (group, (label, weights)) in groups.iter().enumerate() {
+            let blame =
+                |error: Error| Error::unavailable(TEST, format!("in group {label:?}, {error}"));
+            fits.push(fit_alone(group, weights).map_err(blame)?);
+        }
         NestedTest::new(self, &fits.iter().collect::<Vec<_>>())
     }
 }

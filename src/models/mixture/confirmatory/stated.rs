@@ -22,7 +22,7 @@ pub(crate) struct Constraints {
     normals: Normals,
 }
 
-fn refusal(reason: String) -> Error {
+pub(super) fn refusal(reason: String) -> Error {
     Error::unavailable("a fit under these constraints", reason)
 }
 

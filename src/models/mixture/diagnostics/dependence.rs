@@ -56,15 +56,8 @@ pub(super) fn residuals(pass: Pass<'_>, weights: &[f64]) -> Result<Vec<((usize, 
             });
             sums
         };
-        let add = |sums: &mut [Array2<f64>; 6], part: [Array2<f64>; 6]| {
-            sums.iter_mut().zip(&part).for_each(|(sum, part)| *sum += part);
-        };
-        let [crossed, expected, pairs, shifts, mut spreads, modelled] = pass.sum(12, part, add);
-        let ratio = |top: &Array2<f64>, bottom: &Array2<f64>| {
-            Zip::from(top)
-                .and(bottom)
-                .map_collect(|top, &bottom| if bottom > 0.0 { top / bottom } else { 0.0 })
-        };
+        let [crossed, expected, pairs, shifts, mut spreads, modelled] =
+            pass.sum(12, part, add_each);
         let centres = ratio(&shifts, &pairs);
         for line in items.iter().filter(|item| item.lines.len() == 1).map(|item| item.lines.start) {
             spreads.row_mut(line).scaled_add(-1.0, &(&centres.row(line) * &shifts.row(line)));
@@ -88,13 +81,26 @@ pub(super) fn residuals(pass: Pass<'_>, weights: &[f64]) -> Result<Vec<((usize, 
         });
         let cells = products.iter().zip(&variances).filter(|(_, variance)| **variance > 0.0);
         let statistic: f64 = cells.map(|(product, variance)| product / variance * product).sum();
-        let freedom = |lines: ArrayView2<'_, f64>| {
-            lines.rows().into_iter().filter(|line| line.sum() > 0.0).count().max(2) - 1
-        };
-        ((a, b), statistic / (freedom(variances) * freedom(variances.t())) as f64)
+        ((a, b), statistic / (freedom(variances) * freedom(variances.t())))
     };
-    let pairs = (0..items.len()).flat_map(|a| (a + 1..items.len()).map(move |b| (a, b)));
-    Ok(pairs.filter(|pair| !is_modelled(pair)).map(residual).collect())
+    Ok(pairs(items.len()).filter(|pair| !is_modelled(pair)).map(residual).collect())
+}
+
+fn ratio(top: &Array2<f64>, bottom: &Array2<f64>) -> Array2<f64> {
+    Zip::from(top).and(bottom).map_collect(|a, &b| if b > 0.0 { a / b } else { 0.0 })
+}
+
+pub(super) fn pairs(items: usize) -> impl Iterator<Item = (usize, usize)> {
+    (0..items).flat_map(move |a| (a + 1..items).map(move |b| (a, b)))
+}
+
+/// One less than the `lines` that hold anything, but at least one.
+pub(super) fn freedom(lines: ArrayView2<'_, f64>) -> f64 {
+    (lines.rows().into_iter().filter(|line| line.sum() > 0.0).count().max(2) - 1) as f64
+}
+
+pub(super) fn add_each<const N: usize>(sums: &mut [Array2<f64>; N], part: [Array2<f64>; N]) {
+    sums.iter_mut().zip(&part).for_each(|(sum, part)| *sum += part);
 }
 
 /// Each row's deviations under one class, their squares (for a category, its indicator), their
@@ -111,12 +117,8 @@ fn terms(
     let mut blank = cells.column(0).to_vec();
     blank[..items.len()].fill(f64::NAN);
     let chances = |(at, item): (usize, &Item)| {
-        Some(
-            params
-                .emission_as::<Product>()
-                .filter(|_| item.is_categorical)?
-                .chances(&numbers, &blank, at),
-        )
+        let product = params.emission_as::<Product>().filter(|_| item.is_categorical)?;
+        Some(product.chances(&numbers, &blank, at))
     };
     let chances: Vec<_> = items.iter().enumerate().map(chances).collect();
     for (row, cells) in cells.columns().into_iter().enumerate() {

@@ -56,27 +56,6 @@ impl fmt::Display for GoodnessOfFit {
     }
 }
 
-impl Strata {
-    /// The trials of each stratum that has data.
-    fn trials(&self, Likelihood { layout, patterns, .. }: &Likelihood) -> Result<Vec<f64>> {
-        let trials = |(&example, _): (&u32, _)| {
-            let row = patterns.table.row(example as usize);
-            let trials =
-                layout.emission.trials(&row).filter(|_| !row.iter().any(|cell| cell.is_nan()));
-            trials.ok_or_else(|| {
-                Error::unavailable(TEST, "answers are missing; `test_fit` allows for that")
-            })
-        };
-        self.groups
-            .examples
-            .iter()
-            .zip(&self.totals)
-            .filter(|(_, total)| **total > 0.0)
-            .map(trials)
-            .collect()
-    }
-}
-
 const TEST: &str = "the test of fit";
 
 pub(crate) fn require_table(
@@ -128,7 +107,8 @@ impl<F: Family> Fit<Mixture<F>> {
     /// answers are missing, the table has more than [`limits::TABLE_CELLS`] cells, or the model has
     /// more than [`limits::MATRIX_SIDE`] free parameters.
     pub fn goodness_of_fit(&self) -> Result<GoodnessOfFit> {
-        let likelihood @ Likelihood { layout, counts, totals, .. } = &self.model().likelihood;
+        let likelihood @ Likelihood { layout, patterns, counts, totals, .. } =
+            &self.model().likelihood;
         require_table(likelihood)?;
         let seen =
             |item: &Range<usize>| totals[item.clone()].iter().filter(|&&count| count > 0.0).count();
@@ -138,27 +118,26 @@ impl<F: Family> Fit<Mixture<F>> {
             false => likelihood.categories(),
         };
         let possible_patterns: f64 = categories.iter().map(|&seen| seen as f64).product();
-        let too_large = || {
-            Error::unavailable(
-                TEST,
-                "the table has more than 1e9 cells; see the bivariate residuals",
-            )
-        };
-        if possible_patterns > limits::TABLE_CELLS as f64 {
-            return Err(too_large());
-        }
-        require_at_most(
-            "the number of free parameters",
-            self.free_parameters()?,
-            limits::MATRIX_SIDE,
-        )?;
         let strata = Strata::new(likelihood);
-        let trials = strata.trials(likelihood)?;
+        let of_stratum = |(&example, _): (&u32, _)| {
+            let row = patterns.table.row(example as usize);
+            layout.emission.trials(&row).filter(|_| !row.iter().any(|cell| cell.is_nan()))
+        };
+        let counted = strata.groups.examples.iter().zip(&strata.totals).filter(|it| *it.1 > 0.0);
+        let Some(trials) = counted.map(of_stratum).collect::<Option<Vec<f64>>>() else {
+            return Err(Error::unavailable(
+                TEST,
+                "answers are missing; `test_fit` allows for that",
+            ));
+        };
         let (groups, free_cells) =
             (trials.len(), (possible_patterns - 1.0) * trials.iter().sum::<f64>());
         if free_cells > limits::TABLE_CELLS as f64 {
-            return Err(too_large());
+            let reason = "the table has more than 1e9 cells; see the bivariate residuals";
+            return Err(Error::unavailable(TEST, reason));
         }
+        let free = self.free_parameters()?;
+        require_at_most("the number of free parameters", free, limits::MATRIX_SIDE)?;
 
         // Cells that were never seen add just their expected counts, which is what remains of n.
         let (mut g2, mut x2, mut unseen) = (0.0, 0.0, counts.total_weight);
@@ -174,13 +153,9 @@ impl<F: Family> Fit<Mixture<F>> {
             }
         }
         let (g2, x2) = (g2.max(0.0), x2 + unseen.max(0.0));
+        let most_trials = trials.into_iter().fold(0.0, f64::max) as u64;
         let rank = match likelihood.is_exploratory() {
-            true => super::rank::generic_rank(
-                layout,
-                &categories,
-                groups,
-                trials.into_iter().fold(0.0, f64::max) as u64,
-            ),
+            true => super::rank::generic_rank(layout, &categories, groups, most_trials),
             false => self.identifiability()?.determined,
         };
         let degrees_of_freedom = (free_cells as usize).saturating_sub(rank);
@@ -190,16 +165,9 @@ impl<F: Family> Fit<Mixture<F>> {
         }
         let freedom = degrees_of_freedom.max(1) as f64;
         let is_sparse = reciprocals > freedom.min(1.8 * (2.0 * freedom).sqrt());
-        let p_value = |statistic| {
-            (degrees_of_freedom > 0 && !is_sparse).then(|| chi_squared_tail(statistic, freedom))
-        };
-        Ok(GoodnessOfFit {
-            g2,
-            x2,
-            degrees_of_freedom,
-            g2_p_value: p_value(g2),
-            x2_p_value: p_value(x2),
-            is_sparse,
-        })
+        let is_valid = degrees_of_freedom > 0 && !is_sparse;
+        let [g2_p_value, x2_p_value] =
+            [g2, x2].map(|it| is_valid.then(|| chi_squared_tail(it, freedom)));
+        Ok(GoodnessOfFit { g2, x2, degrees_of_freedom, g2_p_value, x2_p_value, is_sparse })
     }
 }

@@ -1,9 +1,8 @@
 //! Local dependence between pairs of items.
 
-use std::ops::Range;
+use ndarray::{Array2, Axis};
 
-use ndarray::{Array2, ArrayView2, Axis};
-
+use super::dependence::{add_each, freedom, pairs};
 use crate::emission::contract::line;
 use crate::emission::table::Table;
 use crate::error::{Result, require_at_most};
@@ -62,23 +61,60 @@ impl<F: Family> Fit<Mixture<F>> {
     pub fn bivariate_residuals(&self) -> Result<Vec<BivariateResidual>> {
         self.model().likelihood.counts.require_plain("the bivariate residual")?;
         let (pass, weights) = (self.pass(), &self.model().likelihood.counts.weights);
-        let mut pairs = match pass.patterns.table {
+        let pairs = match pass.patterns.table {
             Table::Packed(_) => of_tables(pass, weights)?,
             Table::Dense(_) => super::dependence::residuals(pass, weights)?,
         };
-        pairs.sort_by(|a, b| b.1.total_cmp(&a.1));
-        Ok(pairs
-            .into_iter()
-            .map(|(items, residual)| BivariateResidual { items, residual })
-            .collect())
+        let pair = |(items, residual)| BivariateResidual { items, residual };
+        let mut pairs: Vec<_> = pairs.into_iter().map(pair).collect();
+        pairs.sort_by(|a, b| b.residual.total_cmp(&a.residual));
+        Ok(pairs)
     }
 }
 
 fn of_tables(pass: Pass<'_>, weights: &[f64]) -> Result<Vec<((usize, usize), f64)>> {
-    let items = pass.params.layout.emission.simplexes();
-    let tables = PairTables::new(pass, items, weights)?;
+    let (table, items) = (&pass.patterns.table, pass.params.layout.emission.simplexes());
+    let (classes, side) = (pass.params.classes(), items[items.len() - 1].end);
+    require_at_most("the number of categories of all items", side, limits::MATRIX_SIDE)?;
+    // Group zero is all rows, and each later one is those that answer an item which some skip.
+    let skipped: Vec<usize> = (0..items.len()).filter(|&item| table.may_skip(item)).collect();
+    let width = (1 + skipped.len()) * classes;
+    let what = "categories times classes times incomplete items";
+    require_at_most(what, side.saturating_mul(width), limits::STORED_NUMBERS / 8)?;
+
+    let part = |patterns| {
+        let mut sums = [side, width].map(|width| Array2::zeros((side, width)));
+        pass.visit(patterns, 512, |scored| {
+            let (cells, weights) =
+                (table.cells(scored.patterns.clone()), &weights[scored.patterns]);
+            let [mut shown, mut counted] = [(); 2].map(|()| Array2::zeros((side, weights.len())));
+            for (item, categories) in items.iter().enumerate() {
+                let levels = line(cells.view(), item).iter().enumerate();
+                for (row, level) in levels.filter(|(_, level)| !level.is_nan()) {
+                    let at = [categories.start + *level as usize, row];
+                    (shown[at], counted[at]) = (1.0, weights[row]);
+                }
+            }
+            let share = |(at, row): (usize, usize)| match (at / classes).checked_sub(1) {
+                Some(group) if cells[[skipped[group], row]].is_nan() => 0.0,
+                _ => scored.posteriors[[at % classes, row]],
+            };
+            let shares = Array2::from_shape_fn((width, weights.len()), share);
+            add_products(&counted, &shown, Entries::Lower, &mut sums[0]);
+            add_products(&counted, &shares, Entries::All, &mut sums[1]);
+        });
+        sums
+    };
+    // How often each two categories occur together, and each in each class of each group.
+    let [observed, margins] = pass.sum(4, part, add_each);
+    // The categories of `item` by classes, among the rows that answer `other`.
+    let margins = |item: usize, other: usize| {
+        let first = skipped.binary_search(&other).map_or(0, |at| at + 1) * classes;
+        let rows = margins.slice_axis(Axis(0), items[item].clone().into());
+        rows.slice_axis_move(Axis(1), (first..first + classes).into())
+    };
     let residual = |(a, b): (usize, usize)| {
-        let (rows, columns) = (tables.margins(a, b), tables.margins(b, a));
+        let (rows, columns) = (margins(a, b), margins(b, a));
         let sizes = rows.sum_axis(Axis(0));
         let mut pearson = 0.0;
         for (i, row) in items[a].clone().zip(rows.rows()) {
@@ -86,84 +122,11 @@ fn of_tables(pass: Pass<'_>, weights: &[f64]) -> Result<Vec<((usize, usize), f64
                 let classes = row.iter().zip(column).zip(&sizes).filter(|(_, size)| **size > 0.0);
                 let expected: f64 = classes.map(|((x, y), size)| x * y / size).sum();
                 if expected > 0.0 {
-                    pearson += (tables.observed[[j, i]] - expected).powi(2) / expected;
+                    pearson += (observed[[j, i]] - expected).powi(2) / expected;
                 }
             }
         }
-        let freedom = |margins: ArrayView2<'_, f64>| {
-            margins.rows().into_iter().filter(|row| row.sum() > 0.0).count().max(2) - 1
-        };
-        ((a, b), pearson / (freedom(rows) * freedom(columns)) as f64)
+        ((a, b), pearson / (freedom(rows) * freedom(columns)))
     };
-    let pairs = (0..items.len()).flat_map(|a| (a + 1..items.len()).map(move |b| (a, b)));
-    Ok(pairs.map(residual).collect())
-}
-
-/// The two-way table of every pair of items, and its margins within each class.
-struct PairTables<'a> {
-    items: &'a [Range<usize>],
-    classes: usize,
-    /// How often each two categories occur together, in the lower triangle.
-    observed: Array2<f64>,
-    /// Categories by groups of rows, each group split into classes.
-    margins: Array2<f64>,
-    /// The group of rows that answer each item. Group zero is all rows.
-    groups: Vec<usize>,
-}
-
-impl<'a> PairTables<'a> {
-    fn new(pass: Pass<'_>, items: &'a [Range<usize>], weights: &[f64]) -> Result<Self> {
-        let (table, classes, side) =
-            (&pass.patterns.table, pass.params.classes(), items[items.len() - 1].end);
-        require_at_most("the number of categories of all items", side, limits::MATRIX_SIDE)?;
-        let skipped: Vec<usize> = (0..items.len()).filter(|&item| table.may_skip(item)).collect();
-        let width = (1 + skipped.len()) * classes;
-        let what = "categories times classes times incomplete items";
-        require_at_most(what, side.saturating_mul(width), limits::STORED_NUMBERS / 8)?;
-
-        let part = |patterns| {
-            let mut sums = [side, width].map(|width| Array2::zeros((side, width)));
-            pass.visit(patterns, 512, |scored| {
-                let (cells, weights) =
-                    (table.cells(scored.patterns.clone()), &weights[scored.patterns]);
-                let [mut shown, mut counted] =
-                    [(); 2].map(|()| Array2::zeros((side, weights.len())));
-                for (item, categories) in items.iter().enumerate() {
-                    for (row, level) in line(cells.view(), item)
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, level)| !level.is_nan())
-                    {
-                        let at = [categories.start + *level as usize, row];
-                        (shown[at], counted[at]) = (1.0, weights[row]);
-                    }
-                }
-                let share = |(at, row): (usize, usize)| match (at / classes).checked_sub(1) {
-                    Some(group) if cells[[skipped[group], row]].is_nan() => 0.0,
-                    _ => scored.posteriors[[at % classes, row]],
-                };
-                add_products(&counted, &shown, Entries::Lower, &mut sums[0]);
-                add_products(
-                    &counted,
-                    &Array2::from_shape_fn((width, weights.len()), share),
-                    Entries::All,
-                    &mut sums[1],
-                );
-            });
-            sums
-        };
-        let [observed, margins] = pass.sum(4, part, |sums, part| {
-            sums.iter_mut().zip(&part).for_each(|(sum, part)| *sum += part)
-        });
-        let groups =
-            (0..items.len()).map(|item| skipped.binary_search(&item).map_or(0, |at| at + 1));
-        Ok(Self { items, classes, observed, margins, groups: groups.collect() })
-    }
-
-    /// The categories of `item` by classes, among the rows that answer `other`.
-    fn margins(&self, item: usize, other: usize) -> ArrayView2<'_, f64> {
-        let first = self.groups[other] * self.classes;
-        let rows = self.margins.slice_axis(Axis(0), self.items[item].clone().into());
-        rows.slice_axis_move(Axis(1), (first..first + self.classes).into())
-    }
+    Ok(pairs(items.len()).map(residual).collect())
 }

@@ -37,11 +37,8 @@ impl Strata {
         };
         let groups = Distinct::by_key(patterns.len(), key);
         let mut totals = vec![0.0; groups.examples.len()];
-        groups
-            .of_row
-            .iter()
-            .zip(&*counts.weights)
-            .for_each(|(&group, count)| totals[group as usize] += count);
+        let counted = groups.of_row.iter().zip(&*counts.weights);
+        counted.for_each(|(&group, count)| totals[group as usize] += count);
         Self { groups, totals }
     }
 }

@@ -37,14 +37,9 @@ fn for_each_class<R: Rng + ?Sized>(
     rng: &mut R,
     mut take: impl FnMut(usize, usize),
 ) {
-    let mut memory = Vec::new();
+    let (membership, memory) = (&params.layout.membership, &mut Vec::new());
     for tile in tiles(0..rows, 1024) {
-        let priors = params.layout.membership.priors(
-            params.membership(),
-            covariates,
-            tile.clone(),
-            &mut memory,
-        );
+        let priors = membership.priors(params.membership(), covariates, tile.clone(), memory);
         let stride = priors.len() / params.classes();
         for (place, row) in tile.enumerate() {
             let own = || priors[place.min(stride - 1)..].iter().step_by(stride);

@@ -37,11 +37,8 @@ impl<F: Family> Reweight for Mixture<F> {
             (&self.likelihood, read_counts(weights, self.rows())?);
         if let Some(&row) = patterns.foreign_rows.iter().find(|&&row| weights[row as usize] > 0.0) {
             let expected = "zero, since it holds a code that the model does not know";
-            return Err(Error::invalid(
-                format!("the count of row {row}"),
-                weights[row as usize],
-                expected,
-            ));
+            let place = format!("the count of row {row}");
+            return Err(Error::invalid(place, weights[row as usize], expected));
         }
         let counts = patterns.count(Some(Arc::new(weights)), self.items());
         let likelihood = Likelihood { counts, ..self.likelihood.clone() };

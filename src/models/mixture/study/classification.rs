@@ -29,14 +29,9 @@ impl Classification {
     pub(super) fn new(pass: Pass<'_>, weights: &[f64], assigned: &[usize]) -> Self {
         let mut counts = Array2::zeros((pass.params.classes(), pass.params.classes()));
         pass.visit(0..weights.len(), usize::MAX, |scored| {
-            for (mut counts, posteriors) in
-                counts.rows_mut().into_iter().zip(scored.posteriors.rows())
-            {
-                scored
-                    .patterns
-                    .clone()
-                    .zip(posteriors)
-                    .for_each(|(at, share)| counts[assigned[at]] += weights[at] * share);
+            for (class, posteriors) in scored.posteriors.rows().into_iter().enumerate() {
+                let shares = scored.patterns.clone().zip(posteriors);
+                shares.for_each(|(at, share)| counts[[class, assigned[at]]] += weights[at] * share);
             }
         });
         let shares =
@@ -48,35 +43,26 @@ impl Classification {
 impl<F: Family> Fit<Mixture<F>> {
     /// The classification table and the average posteriors.
     pub fn classification(&self) -> Classification {
-        Classification::new(
-            self.pass(),
-            &self.model().likelihood.counts.weights,
-            &self.pass().modal_classes(),
-        )
+        let (pass, weights) = (self.pass(), &self.model().likelihood.counts.weights);
+        Classification::new(pass, weights, &pass.modal_classes())
     }
 }
 
 impl fmt::Display for Classification {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (classes, decimals) = (self.counts.nrows(), f.precision().unwrap_or(3));
-        let headings = (1..=classes).map(|class| format!("Assigned to {class}"));
-        let mut rows = vec![[String::new()].into_iter().chain(headings).collect::<Vec<_>>()];
-        for class in 0..classes {
-            let cell = |assigned| {
-                format!(
-                    "{} ({})",
-                    with_decimals(self.counts[[class, assigned]], 1),
-                    with_decimals(self.average_posteriors[[class, assigned]], decimals)
-                )
-            };
-            rows.push(
-                [format!("Class {}", class + 1)]
-                    .into_iter()
-                    .chain((0..classes).map(cell))
-                    .collect(),
-            );
-        }
-        write_table(f, &rows)?;
+        let cell = |row: usize, column: usize| match (row, column) {
+            (0, 0) => String::new(),
+            (0, assigned) => format!("Assigned to {assigned}"),
+            (class, 0) => format!("Class {class}"),
+            _ => {
+                let at = [row - 1, column - 1];
+                let share = with_decimals(self.average_posteriors[at], decimals);
+                format!("{} ({share})", with_decimals(self.counts[at], 1))
+            }
+        };
+        let row = |row| (0..=classes).map(|column| cell(row, column)).collect();
+        write_table(f, &(0..=classes).map(row).collect::<Vec<_>>())?;
         writeln!(f, "Expected subjects, with average posteriors in parentheses.")
     }
 }

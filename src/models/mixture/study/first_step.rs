@@ -5,6 +5,7 @@
 //! through the table of errors D, and through the first step's estimate, on which D rests. Summing
 //! all three before taking the variance keeps their covariances, and follows any design.
 
+use std::mem::take;
 use std::sync::Arc;
 
 use linfa_linalg::qr::QR;
@@ -23,6 +24,7 @@ use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::layout::Layout;
 use crate::models::mixture::parameters::values::Parameters;
 use crate::numeric::algebra::{Entries, add_products};
+use crate::numeric::tiles::tiles;
 use crate::{Fit, Survey, limits};
 
 pub(super) struct FirstStep<'a> {
@@ -58,19 +60,12 @@ impl<'a> FirstStep<'a> {
             Parameters::assemble(&plain, params.weights(), params.emission(), params.weights());
         let assigned = likelihood.pass(&plain).modal_classes();
         let classification = Classification::new(fit.pass(), &likelihood.counts.weights, &assigned);
-        if let Some(class) =
-            classification.counts.sum_axis(Axis(0)).iter().position(|&size| size == 0.0)
-        {
-            return Err(Error::unavailable(
-                WHAT,
-                format!("class {} is no row's likeliest; use fewer classes", class + 1),
-            ));
+        let Classification { counts, probabilities, .. } = &classification;
+        if let Some(class) = counts.sum_axis(Axis(0)).iter().position(|&size| size == 0.0) {
+            let reason = format!("class {} is no row's likeliest; use fewer classes", class + 1);
+            return Err(Error::unavailable(WHAT, reason));
         }
-        let correction = classification
-            .probabilities
-            .qr()
-            .and_then(|factors| factors.inverse())
-            .map_err(Error::custom)?;
+        let correction = probabilities.qr().and_then(|it| it.inverse()).map_err(Error::custom)?;
 
         let Likelihood { patterns, counts, .. } = likelihood;
         let mut sampling = counts
@@ -99,38 +94,43 @@ impl<'a> FirstStep<'a> {
         self.sampling.weights.len()
     }
 
+    fn pattern(&self, row: usize) -> usize {
+        self.likelihood.patterns.of_row[row] as usize
+    }
+
     pub(super) fn assigned(&self, row: usize) -> usize {
-        self.assigned[self.likelihood.patterns.of_row[row] as usize]
+        self.assigned[self.pattern(row)]
     }
 
-    /// Room for each row's direct effect on so many estimates, and for their slopes in D.
-    pub(super) fn effects(&self, estimates: usize) -> Result<(Array2<f64>, Array3<f64>)> {
+    /// Room for the slopes of so many estimates in D.
+    pub(super) fn slopes(&self, estimates: usize) -> Result<Array3<f64>> {
         require_at_most("the number of estimates", estimates, limits::MATRIX_SIDE)?;
-        let (rows, classes) = (self.rows(), self.classes());
-        require_at_most(
-            "rows times estimates",
-            rows.max(classes * classes).saturating_mul(estimates),
-            limits::STORED_NUMBERS,
-        )?;
-        Ok((Array2::zeros((estimates, rows)), Array3::zeros((estimates, classes, classes))))
+        let (classes, groups) = (self.classes(), self.sampling.sizes.len());
+        let size = self.assigned.len().max(groups).max(classes * classes).saturating_mul(estimates);
+        require_at_most("distinct rows times estimates", size, limits::STORED_NUMBERS / 4)?;
+        Ok(Array3::zeros((estimates, classes, classes)))
     }
 
-    /// The covariance of estimates with these [`effects`](Self::effects).
+    /// The covariance of estimates with these `slopes`. `direct` writes a row's own effect on each.
     pub(super) fn covariance(
         &self,
-        (mut direct, slopes): (Array2<f64>, Array3<f64>),
+        slopes: Array3<f64>,
+        direct: impl Fn(usize, &mut [f64]),
     ) -> Result<Array2<f64>> {
         let indirect = self.indirect_effects(slopes)?;
-        for (mut direct, indirect) in direct.rows_mut().into_iter().zip(indirect.rows()) {
-            for (row, (effect, &pattern)) in
-                direct.iter_mut().zip(&self.likelihood.patterns.of_row).enumerate()
-            {
-                *effect = (*effect + indirect[pattern as usize]) * self.sampling.total(row).sqrt();
-            }
-        }
         let design = Linearised::new(self.sampling.clone(), |row| row as u32, self.rows());
-        let mut sums = design.sums(direct.nrows());
-        design.add(0..self.rows(), &direct, &mut sums);
+        let (mut sums, mut own) = (design.sums(indirect.nrows()), vec![0.0; indirect.nrows()]);
+        for rows in tiles(0..self.rows(), 512) {
+            let mut effects = Array2::zeros((own.len(), rows.len()));
+            for (at, row) in rows.clone().enumerate() {
+                direct(row, &mut own);
+                let (pattern, root) = (self.pattern(row), self.sampling.total(row).sqrt());
+                for (line, own) in own.iter_mut().enumerate() {
+                    effects[[line, at]] = (take(own) + indirect[[line, pattern]]) * root;
+                }
+            }
+            design.add(rows, &effects, &mut sums);
+        }
         Ok(design.variance(sums))
     }
 

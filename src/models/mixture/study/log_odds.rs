@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Range;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 
 use crate::data::labels::listed;
 use crate::em::length;
@@ -80,31 +80,28 @@ impl<F: Family> Fit<Mixture<F>> {
         })?;
         let names: Vec<String> =
             (0..coefficients.ncols()).map(|column| layout.term(column, 1)).collect();
-        let terms = match layout.design.terms.is_empty() {
-            true => {
-                (1..names.len()).map(|column| (names[column].clone(), column..column + 1)).collect()
-            }
-            false => layout
-                .design
-                .spans()
-                .map(|(term, span)| (term.name.clone(), span.start + 1..span.end + 1))
-                .collect(),
-        };
+        // Covariates that came as a matrix are a term each.
+        let spans =
+            layout.design.spans().map(|(term, at)| (term.name.clone(), at.start + 1..at.end + 1));
+        let plain =
+            (1 + layout.design.width()..names.len()).map(|at| (names[at].clone(), at..at + 1));
+        let terms = spans.chain(plain).collect();
         let moves = self.moves(layout.coefficients())?;
         let (spread, design_freedom) = (Array2::eye(moves[0].ncols()), self.design_freedom()?);
-        let standard_errors = Array2::default((0, 0));
-        Ok(LogOdds {
+        let skipped_rows = self.model().likelihood.skipped.len();
+        let (standard_errors, reference) = Default::default();
+        let unmeasured = LogOdds {
             coefficients,
             standard_errors,
-            reference: 0,
-            skipped_rows: self.model().likelihood.skipped.len(),
+            reference,
+            skipped_rows,
             names,
             terms,
             moves,
             spread,
             design_freedom,
-        }
-        .measured())
+        };
+        Ok(unmeasured.measured())
     }
 }
 
@@ -112,14 +109,8 @@ impl LogOdds {
     /// The coefficient at `at`, and its moves, both in a unit that keeps their squares in range.
     fn scaled(&self, at: usize) -> Option<(f64, Array1<f64>, f64)> {
         let [unit, on_a_ridge] = [0, 1].map(|kind| length(&self.moves[kind].row(at)));
-        let width = self.names.len();
-        (unit > on_a_ridge).then(|| {
-            (
-                self.coefficients[[at / width, at % width]] / unit,
-                &self.moves[0].row(at) / unit,
-                unit,
-            )
-        })
+        let value = self.coefficients[[at / self.names.len(), at % self.names.len()]];
+        (unit > on_a_ridge).then(|| (value / unit, &self.moves[0].row(at) / unit, unit))
     }
 
     pub(super) fn measured(mut self) -> Self {
@@ -143,12 +134,8 @@ impl LogOdds {
     /// There is no such class.
     pub fn against(&self, reference: usize) -> Result<Self> {
         let lines = self.coefficients.nrows();
-        require(
-            reference <= lines,
-            "the reference class",
-            reference as f64,
-            &format!("from 0 to {lines}"),
-        )?;
+        let expected = format!("from 0 to {lines}");
+        require(reference <= lines, "the reference class", reference as f64, &expected)?;
         let mut rebased = Self { reference, ..self.clone() };
         let contrasts = Array2::from_shape_fn((lines, lines), |(new, old)| {
             f64::from(self.class_of(old) == rebased.class_of(new))
@@ -203,26 +190,17 @@ impl LogOdds {
     }
 
     fn test(&self, places: &[usize]) -> Result<WaldTest> {
-        let (mut values, mut moves) = (Vec::new(), Array2::zeros((0, self.spread.nrows())));
-        for &at in places {
-            let lacking = || {
-                Error::unavailable(
-                    TEST,
-                    format!(
-                        "a coefficient of {:?} has no standard error",
-                        self.names[at % self.names.len()]
-                    ),
-                )
-            };
-            let (value, own, _) = self.scaled(at).ok_or_else(lacking)?;
-            values.push(value);
-            moves.push(Axis(0), own.view()).map_err(Error::custom)?;
+        let mut values = Array1::zeros(places.len());
+        let mut moves = Array2::zeros((places.len(), self.spread.nrows()));
+        for (line, &at) in places.iter().enumerate() {
+            let name = &self.names[at % self.names.len()];
+            let reason = || format!("a coefficient of {name:?} has no standard error");
+            let (value, own, _) =
+                self.scaled(at).ok_or_else(|| Error::unavailable(TEST, reason()))?;
+            values[line] = value;
+            moves.row_mut(line).assign(&own);
         }
-        WaldTest::new(
-            &Array1::from(values),
-            moves.dot(&self.spread).dot(&moves.t()),
-            self.design_freedom,
-        )
+        WaldTest::new(&values, moves.dot(&self.spread).dot(&moves.t()), self.design_freedom)
     }
 }
 
@@ -231,11 +209,8 @@ const TEST: &str = "the joint test";
 impl fmt::Display for LogOdds {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let against = format!("Against class {}", self.reference + 1);
-        let mut rows = vec![
-            [&against, "log-odds", "std. error", "z", "p", "odds ratio", "95% interval"]
-                .map(String::from)
-                .to_vec(),
-        ];
+        let headings = [&against, "log-odds", "std. error", "z", "p", "odds ratio", "95% interval"];
+        let mut rows = vec![headings.map(String::from).to_vec()];
         for row in self.table(0.95).map_err(|_| fmt::Error)? {
             let text = |value: f64, spread: f64| figure_as_asked(f, value, spread);
             let ratio = |ratio: Option<f64>| {
@@ -257,12 +232,8 @@ impl fmt::Display for LogOdds {
         }
         write_table(f, &rows)?;
         for (term, _) in &self.terms {
-            writeln!(
-                f,
-                "{term}: {}",
-                self.joint_test(term)
-                    .map_or_else(|error| error.to_string(), |test| test.to_string())
-            )?;
+            let test = self.joint_test(term).map(|test| test.to_string());
+            writeln!(f, "{term}: {}", test.unwrap_or_else(|error| error.to_string()))?;
         }
         match self.skipped_rows {
             0 => Ok(()),

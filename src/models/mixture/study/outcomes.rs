@@ -49,21 +49,20 @@ impl<F: Family> Fit<Mixture<F>> {
     /// A wrong length, an infinite cell or a constant outcome; one class; a fit that is not
     /// identified, or has a class that is no row's likeliest or has no outcomes.
     pub fn distal_means(&self, outcome: impl IntoIterator<Item: Cell>) -> Result<DistalOutcome> {
-        let cells =
-            exactly(LENGTH, self.model().rows(), outcome.into_iter().map(|cell| cell.answer()))?;
-        require_each("the outcome of row", &cells, "finite, or missing", |cell| {
-            !cell.is_infinite()
-        })?;
-        // In a unit and about an origin of its own, where sums keep their digits.
+        let cells = self.read_outcome(outcome.into_iter().map(|cell| cell.answer()), "finite")?;
         let first = FirstStep::of(self)?;
+        // In a unit and about an origin of its own, where sums keep their digits.
         let counted = cells.iter().enumerate().filter(|&(row, _)| first.sampling.total(row) > 0.0);
         let (least, most) = counted.fold((f64::MAX, f64::MIN), |(least, most), (_, &cell)| {
             (cell.min(least), cell.max(most))
         });
         let (origin, unit) =
             (least / 2.0 + most / 2.0, (most / 2.0 - least / 2.0).max(f64::MIN_POSITIVE));
-        let found = by_class(&first, &cells, Vec::new(), |cell, _| (cell - origin) / unit)?;
-        Ok(found.map(|means| &means.column(0) * unit + origin, |errors| &errors.column(0) * unit))
+        let value = |cell, _| (cell - origin) / unit;
+        let mut found = by_class(&first, &cells, (Ix1(first.classes()), Vec::new()), value)?;
+        found.means = found.means * unit + origin;
+        found.standard_errors *= unit;
+        Ok(found)
     }
 
     /// The share of each label of an outcome in each class. The correction can push a share below
@@ -77,41 +76,39 @@ impl<F: Family> Fit<Mixture<F>> {
         outcome: impl IntoIterator<Item: Label>,
     ) -> Result<DistalOutcome<Ix2>> {
         let mut numbering = Numbering::default();
-        let mut levels = exactly(
-            LENGTH,
-            self.model().rows(),
-            outcome.into_iter().map(|cell| numbering.level(cell)),
-        )?;
-        require_each("the outcome of row", &levels, "a label, or missing", |level| {
-            !level.is_infinite()
-        })?;
+        let levels = outcome.into_iter().map(|cell| numbering.level(cell));
+        let mut levels = self.read_outcome(levels, "a label")?;
         let labels = numbering.finish(&mut levels);
         require_at_most("the number of an outcome's labels", labels.len(), limits::CATEGORIES)?;
         require_distinct("outcome", &labels, &levels)?;
-        let mut found = by_class(&FirstStep::of(self)?, &levels, labels, |level, label| {
-            f64::from(level == label as f64)
-        })?;
+        let (first, value) = (FirstStep::of(self)?, |level, at| f64::from(level == at as f64));
+        let mut found =
+            by_class(&first, &levels, (Ix2(first.classes(), labels.len()), labels), value)?;
         found.means.mapv_inplace(|share| share.max(0.0));
         found.means /= &found.means.sum_axis(Axis(1)).insert_axis(Axis(1));
         Ok(found)
     }
+
+    fn read_outcome(&self, cells: impl Iterator<Item = f64>, kind: &str) -> Result<Vec<f64>> {
+        let cells = exactly("the length of the outcome", self.model().rows(), cells)?;
+        let expected = format!("{kind}, or missing");
+        require_each("the outcome of row", &cells, &expected, |cell| !cell.is_infinite())?;
+        Ok(cells)
+    }
 }
 
-const LENGTH: &str = "the length of the outcome";
-
 /// The means of `value(cell, column)`, for a column a label or else one.
-fn by_class(
+fn by_class<D: Dimension>(
     first: &FirstStep<'_>,
     cells: &[f64],
-    labels: Vec<String>,
+    (shape, labels): (D, Vec<String>),
     value: impl Fn(f64, usize) -> f64,
-) -> Result<DistalOutcome<Ix2>> {
+) -> Result<DistalOutcome<D>> {
     let (classes, width, correction) = (first.classes(), labels.len().max(1), &first.correction);
     let is_seen = |&row: &usize| !cells[row].is_nan() && first.sampling.total(row) > 0.0;
     let seen = || (0..cells.len()).filter(is_seen);
-    let (mut sizes, mut totals) =
-        (Array1::<f64>::zeros(classes), Array2::<f64>::zeros((classes, width)));
-    let mut squares = sizes.clone();
+    let [mut sizes, mut squares] = [(); 2].map(|()| Array1::<f64>::zeros(classes));
+    let mut totals = Array2::<f64>::zeros((classes, width));
     for row in seen() {
         let (assigned, weight) = (first.assigned(row), first.sampling.total(row));
         sizes[assigned] += weight;
@@ -119,48 +116,39 @@ fn by_class(
         (0..width)
             .for_each(|column| totals[[assigned, column]] += weight * value(cells[row], column));
     }
-    let has_outcomes = sizes.mapv(|size| size > 0.0);
+    let refusal = |reason: String| Err(Error::unavailable("the outcome's mean", reason));
     let sizes = sizes.dot(correction);
-    if let Some(class) = (0..classes).find(|&class| !(has_outcomes[class] && sizes[class] > 0.0)) {
-        return Err(Error::unavailable(
-            "the outcome's mean",
-            format!("too few rows of class {} have the outcome", class + 1),
-        ));
+    if let Some(class) = (0..classes).find(|&class| !(squares[class] > 0.0 && sizes[class] > 0.0)) {
+        return refusal(format!("too few rows of class {} have the outcome", class + 1));
     }
     if seen().zip(seen().skip(1)).all(|(row, next)| cells[row] == cells[next]) {
-        let reason = "the outcome is constant, which leaves nothing to test";
-        return Err(Error::unavailable("the outcome's mean", reason));
+        return refusal("the outcome is constant, which leaves nothing to test".into());
     }
     let means = correction.t().dot(&totals) / sizes.view().insert_axis(Axis(1));
 
-    let (mut direct, mut slopes) = first.effects(classes * width)?;
-    for (estimate, ((class, column), mean)) in means.indexed_iter().enumerate() {
-        let factor = |assigned: usize| correction[[assigned, class]] / sizes[class];
-        seen().for_each(|row| {
-            direct[[estimate, row]] =
-                factor(first.assigned(row)) * (value(cells[row], column) - mean)
-        });
-        for ((other, assigned), slope) in
-            slopes.index_axis_mut(Axis(0), estimate).indexed_iter_mut()
-        {
-            *slope = factor(assigned) * sizes[other] * (mean - means[[other, column]]);
-        }
+    let (factors, mut slopes) = (correction / &sizes, first.slopes(classes * width)?);
+    for ((at, other, assigned), slope) in slopes.indexed_iter_mut() {
+        let gap = means[[at / width, at % width]] - means[[other, at % width]];
+        *slope = factors[[assigned, at / width]] * sizes[other] * gap;
     }
-    let covariance = first.covariance((direct, slopes))?;
+    let covariance = first.covariance(slopes, |row, effects| {
+        let assigned = first.assigned(row);
+        for (((class, column), mean), effect) in
+            means.indexed_iter().zip(effects).filter(|_| is_seen(&row))
+        {
+            *effect = factors[[assigned, class]] * (value(cells[row], column) - mean);
+        }
+    })?;
 
     // The last label's share follows from the others'.
     let (design_freedom, free) = (first.sampling.degrees_of_freedom(), width.max(2) - 1);
+    let means = means.into_flat();
     let test = |base: usize, others: &[usize]| {
-        let contrasts =
-            Array2::from_shape_fn((others.len() * free, classes * width), |(line, at)| {
-                f64::from(at == others[line / free] * width + line % free)
-                    - f64::from(at == base * width + line % free)
-            });
-        WaldTest::new(
-            &contrasts.dot(&means.flatten()),
-            contrasts.dot(&covariance).dot(&contrasts.t()),
-            design_freedom,
-        )
+        let places = |line: usize| [others[line / free], base].map(|at| at * width + line % free);
+        let gap = |line, of: &dyn Fn(usize) -> f64| of(places(line)[0]) - of(places(line)[1]);
+        let gaps = Array1::from_shape_fn(others.len() * free, |line| gap(line, &|at| means[at]));
+        let entry = |(i, j)| gap(i, &|a| gap(j, &|b| covariance[[a, b]]));
+        WaldTest::new(&gaps, Array2::from_shape_fn((gaps.len(), gaps.len()), entry), design_freedom)
     };
     let overall = test(0, &(1..classes).collect::<Vec<_>>());
     let p_value_of = |test: &Result<WaldTest>| test.as_ref().map_or(f64::NAN, |test| test.p_value);
@@ -169,43 +157,22 @@ fn by_class(
         let p_value = p_value_of(&test(a, &[b]));
         (pairwise_p_values[[a, b]], pairwise_p_values[[b, a]]) = (p_value, p_value);
     }
-    let standard_errors = Array2::from_shape_fn(means.dim(), |(class, column)| {
-        covariance.diag()[class * width + column].max(0.0).sqrt()
-    });
-    let skipped_rows = cells.iter().filter(|cell| cell.is_nan()).count();
+    let shaped = |all: Array1<f64>| all.into_shape_with_order(shape.clone()).map_err(Error::custom);
     Ok(DistalOutcome {
         binomial_factors: squares.dot(&correction.pow2()) / sizes.pow2()
             * f64::from(!labels.is_empty()),
-        means,
-        standard_errors,
+        means: shaped(means)?,
+        standard_errors: shaped(covariance.diag().mapv(|variance| variance.max(0.0).sqrt()))?,
         labels,
         p_value: p_value_of(&overall),
         test: overall,
         pairwise_p_values,
-        skipped_rows,
+        skipped_rows: cells.iter().filter(|cell| cell.is_nan()).count(),
         design_freedom,
     })
 }
 
 impl<D: Dimension> DistalOutcome<D> {
-    fn map(
-        self,
-        of_means: impl Fn(Array<f64, D>) -> Array1<f64>,
-        of_errors: impl Fn(Array<f64, D>) -> Array1<f64>,
-    ) -> DistalOutcome {
-        DistalOutcome {
-            means: of_means(self.means),
-            standard_errors: of_errors(self.standard_errors),
-            labels: self.labels,
-            p_value: self.p_value,
-            test: self.test,
-            pairwise_p_values: self.pairwise_p_values,
-            skipped_rows: self.skipped_rows,
-            design_freedom: self.design_freedom,
-            binomial_factors: self.binomial_factors,
-        }
-    }
-
     /// The means as a table with Wald intervals, or the shares with score intervals, which for
     /// certain classes in a plain sample are Wilson's.
     ///

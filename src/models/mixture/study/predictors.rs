@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2};
+use ndarray::Array2;
 
 use super::first_step::FirstStep;
 use super::log_odds::LogOdds;
@@ -15,6 +15,7 @@ use crate::emission::table::Table;
 use crate::error::{Error, Result, require_size};
 use crate::models::Columns;
 use crate::models::mixture::families::family::Family;
+use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::fitting::patterns::Patterns;
 use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::typed::MixtureParams;
@@ -35,51 +36,37 @@ impl<F: Family> Fit<Mixture<F>> {
         require_size("the number of rows of covariates", data.rows()?, self.model().rows())?;
         let first = FirstStep::of(self)?;
         let skipped = data.skipped_rows()?;
-        let is_counted =
-            |row: usize| first.sampling.total(row) > 0.0 && skipped.binary_search(&row).is_err();
-        let weights: Vec<f64> = (0..first.rows())
-            .map(|row| f64::from(is_counted(row)) * first.sampling.total(row))
-            .collect();
-        if !weights.iter().any(|&weight| weight > 0.0) {
-            return Err(Error::Empty {
-                what: "the table, once rows with a missing covariate are left out,",
-            });
+        let mut weights: Vec<f64> =
+            (0..first.rows()).map(|row| first.sampling.total(row)).collect();
+        skipped.iter().for_each(|&row| weights[row] = 0.0);
+        let is_counted = |row: usize| weights[row] > 0.0;
+        if !(0..first.rows()).any(is_counted) {
+            let what = "the table, once rows with a missing covariate are left out,";
+            return Err(Error::Empty { what });
         }
         let design = Design::learn(data, is_counted)?;
         let mut covariates = design.matrix(data, is_counted)?;
-        let is_known = Array1::from_shape_fn(first.rows(), is_counted);
-        for row in (0..first.rows()).filter(|&row| !is_known[row]) {
-            covariates.row_mut(row).fill(0.0);
-        }
+        (0..first.rows())
+            .filter(|&row| !is_counted(row))
+            .for_each(|row| covariates.row_mut(row).fill(0.0));
         design.require_complete(&covariates)?;
 
         let (classes, errors) = (first.classes(), &first.classification.probabilities);
         let assigned = Table::Dense(Array2::from_shape_fn((1, classes), |(_, class)| class as f64));
-        let patterns = Patterns::new((
-            assigned,
-            (0..first.rows()).map(|row| first.assigned(row) as u32).collect(),
-        ));
-        let model = Mixture::<F>::from_patterns(
-            Arc::new(Known(errors.ln())),
-            patterns,
-            Some(weights),
-            classes,
-        )?;
-        let model = model.with_covariates(&covariates).map_err(|error| design.name_in(error))?;
-        let model = model
+        let of_row = (0..first.rows()).map(|row| first.assigned(row) as u32).collect();
+        let (patterns, known) = (Patterns::new((assigned, of_row)), Arc::new(Known(errors.ln())));
+        let start = Parameters::new(known.clone(), self.params().inner.weights(), &[])?;
+        let model = Mixture::<F>::from_patterns(known, patterns, Some(weights.clone()), classes)?
+            .with_covariates(&covariates)
+            .map_err(|error| design.name_in(error))?
             .with_covariate_names(design.names())?
-            .with_penalty(self.model().likelihood.penalty)?;
-        let model = model.with_layout(|layout| layout.design = Arc::new(design))?;
-        let start = Parameters::new(
-            Arc::clone(&model.likelihood.layout.emission),
-            self.params().inner.weights(),
-            &[],
-        )?;
+            .with_penalty(self.model().likelihood.penalty)?
+            .with_layout(|layout| layout.design = Arc::new(design))?;
         let last = Em::new().fit_from(model, MixtureParams::from_inner(start))?;
 
         let mut log_odds = last.log_odds()?;
         let [directions, _] = last.moves(last.params().inner.layout.membership())?;
-        let variance = score_variance(&first, &last, &is_known)?;
+        let variance = score_variance(&first, &last, is_counted)?;
         log_odds.spread = directions.t().dot(&variance).dot(&directions);
         log_odds.design_freedom = first.sampling.degrees_of_freedom();
         log_odds.skipped_rows = skipped.len();
@@ -92,44 +79,36 @@ impl<F: Family> Fit<Mixture<F>> {
 fn score_variance<F: Family>(
     first: &FirstStep<'_>,
     last: &Fit<Mixture<F>>,
-    is_known: &Array1<bool>,
+    is_counted: impl Fn(usize) -> bool,
 ) -> Result<Array2<f64>> {
-    let (likelihood, classes, errors) =
-        (&last.model().likelihood, first.classes(), &first.classification.probabilities);
-    let (Patterns { table, covariates, of_row, .. }, weights) =
-        (&*likelihood.patterns, &likelihood.counts.weights);
-    let width = covariates.lines.nrows();
-    let (mut direct, mut slopes) = first.effects((classes - 1) * width)?;
-    let mut residuals = Array2::zeros((classes, weights.len()));
-    last.pass().visit(0..weights.len(), usize::MAX, |scored| {
-        let (cells, rows) = (table.cells(scored.patterns.clone()), scored.patterns.len());
-        for (at, pattern) in
-            scored.patterns.enumerate().filter(|&(_, pattern)| weights[pattern] > 0.0)
-        {
+    let (Likelihood { patterns, counts, .. }, classes) =
+        (&last.model().likelihood, first.classes());
+    let (lines, errors) = (&patterns.covariates.lines, &first.classification.probabilities);
+    let mut slopes = first.slopes((classes - 1) * lines.nrows())?;
+    let mut residuals = Array2::zeros((classes, patterns.len()));
+    last.pass().visit(0..patterns.len(), usize::MAX, |scored| {
+        let (cells, rows) = (patterns.table.cells(scored.patterns.clone()), scored.patterns.len());
+        for (at, pattern) in scored.patterns.enumerate().filter(|it| counts.weights[it.1] > 0.0) {
             let (assigned, posterior) = (cells[[0, at]] as usize, scored.posteriors.column(at));
             let prior = |class: usize| scored.priors[class * rows + at];
-            let density: f64 =
-                (0..classes).map(|class| prior(class) * errors[[class, assigned]]).sum();
-            for class in 1..classes {
+            let density: f64 = (0..classes).map(|own| prior(own) * errors[[own, assigned]]).sum();
+            for (class, other) in (1..classes).flat_map(|a| (0..classes).map(move |b| (a, b))) {
                 residuals[[class, pattern]] = posterior[class] - prior(class);
-                for other in 0..classes {
-                    let slope = weights[pattern]
-                        * (f64::from(class == other) - posterior[class])
-                        * prior(other)
-                        / density;
-                    for (column, value) in covariates.lines.column(pattern).iter().enumerate() {
-                        slopes[[(class - 1) * width + column, other, assigned]] += slope * value;
-                    }
+                let share = counts.weights[pattern] * prior(other) / density;
+                let slope = share * (f64::from(class == other) - posterior[class]);
+                for (column, value) in lines.column(pattern).iter().enumerate() {
+                    slopes[[(class - 1) * lines.nrows() + column, other, assigned]] +=
+                        slope * value;
                 }
             }
         }
     });
-    for ((estimate, row), effect) in
-        direct.indexed_iter_mut().filter(|((_, row), _)| is_known[*row])
-    {
-        let pattern = of_row[row] as usize;
-        *effect = residuals[[estimate / width + 1, pattern]]
-            * covariates.lines[[estimate % width, pattern]];
-    }
-    first.covariance((direct, slopes))
+    first.covariance(slopes, |row, effects| {
+        let (pattern, counted) = (patterns.of_row[row] as usize, f64::from(is_counted(row)));
+        for (class, effects) in (1..).zip(effects.chunks_exact_mut(lines.nrows())) {
+            for (effect, value) in effects.iter_mut().zip(lines.column(pattern)) {
+                *effect = counted * residuals[[class, pattern]] * value;
+            }
+        }
+    })
 }
