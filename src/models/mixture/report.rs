@@ -9,7 +9,7 @@ use super::parameters::values::Parameters;
 use crate::Fit;
 use crate::report::estimates::Caveat;
 use crate::report::text::{
-    counted, figure_beside, p_value_text, rows_shown, with_decimals, write_omitted, write_table,
+    counted, figure_beside, rows_shown, with_decimals, write_omitted, write_table,
 };
 
 const USUAL_ROWS: usize = 60;
@@ -51,18 +51,9 @@ fn write_statistics<F: Family>(fit: &Fit<Mixture<F>>, f: &mut fmt::Formatter<'_>
             counted(likelihood.skipped.len(), "row", "rows")
         )?;
     }
-    let Some(Ok(test)) = fit.is_quick_to_infer().then(|| fit.goodness_of_fit()) else {
-        return Ok(());
-    };
-    let (g2, x2, freedom) =
-        (with_decimals(test.g2, 2), with_decimals(test.x2, 2), test.degrees_of_freedom);
-    write!(f, "G2 {g2}, X2 {x2}, df {freedom}")?;
-    match test.g2_p_value.zip(test.x2_p_value) {
-        None if test.is_sparse && freedom > 0 => {
-            writeln!(f, " (the table is too sparse for p-values)")
-        }
-        Some((g2, x2)) => writeln!(f, " ({} and {})", p_value_text(g2), p_value_text(x2)),
-        None => writeln!(f),
+    match fit.is_quick_to_infer().then(|| fit.goodness_of_fit()) {
+        Some(Ok(test)) => writeln!(f, "{test}"),
+        _ => Ok(()),
     }
 }
 

@@ -4,4 +4,5 @@
 mod fit_tests;
 mod mixtures;
 mod own_models;
+mod robustness;
 mod surveys;

@@ -224,7 +224,7 @@ fn missing_cells_are_counted_and_bad_ones_refused() {
 
     assert_refused(fit.distal_means(&grades[1..]), "the length of the outcome is 38");
     assert_refused(fit.distal_means([f64::INFINITY; 39]), "the outcome of row 0 is inf");
-    assert_refused(fit.distal_means([None::<f64>; 39]), "too few rows of class 1");
+    assert_refused(fit.distal_means([None::<f64>; 39]), "too few rows of class 0");
     assert_refused(fit.distal_means([0.1; 39]), "nothing to test");
     assert_refused(
         fit.class_predictors(&Columns::new().covariate("one", [1; 39])),

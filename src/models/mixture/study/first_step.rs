@@ -62,7 +62,7 @@ impl<'a> FirstStep<'a> {
         let classification = Classification::new(fit.pass(), &likelihood.counts.weights, &assigned);
         let Classification { counts, probabilities, .. } = &classification;
         if let Some(class) = counts.sum_axis(Axis(0)).iter().position(|&size| size == 0.0) {
-            let reason = format!("class {} is no row's likeliest; use fewer classes", class + 1);
+            let reason = format!("class {class} is no row's likeliest; use fewer classes");
             return Err(Error::unavailable(WHAT, reason));
         }
         let correction = probabilities.qr().and_then(|it| it.inverse()).map_err(Error::custom)?;

@@ -119,7 +119,7 @@ fn by_class<D: Dimension>(
     let refusal = |reason: String| Err(Error::unavailable("the outcome's mean", reason));
     let sizes = sizes.dot(correction);
     if let Some(class) = (0..classes).find(|&class| !(squares[class] > 0.0 && sizes[class] > 0.0)) {
-        return refusal(format!("too few rows of class {} have the outcome", class + 1));
+        return refusal(format!("too few rows of class {class} have the outcome"));
     }
     if seen().zip(seen().skip(1)).all(|(row, next)| cells[row] == cells[next]) {
         return refusal("the outcome is constant, which leaves nothing to test".into());
