@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use rand::Rng;
-use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
 
-use crate::Generator;
+use crate::numeric::random::Streams;
 use crate::resample::design::Design;
 
 /// A set of arrangements that are equally likely under the null.
@@ -22,7 +21,8 @@ pub(super) trait Arrangements: Sync {
     /// Each comes once as `index` runs up to a count that is within the limit on resamples.
     fn nth(&self, index: u64, room: &mut Self::Room);
 
-    fn draw(&self, rng: &mut Generator, room: &mut Self::Room);
+    /// A random one, which depends on the streams and `index` alone.
+    fn draw(&self, streams: Streams, index: usize, room: &mut Self::Room);
 }
 
 /// Whether a bit of a mask is set.
@@ -49,7 +49,8 @@ impl Arrangements for Swaps {
         mask[0] = index;
     }
 
-    fn draw(&self, rng: &mut Generator, mask: &mut Vec<u64>) {
+    fn draw(&self, streams: Streams, index: usize, mask: &mut Vec<u64>) {
+        let mut rng = streams.get(index);
         mask.fill_with(|| rng.next_u64());
     }
 }
@@ -129,8 +130,14 @@ impl Arrangements for Shuffles {
         self.unrank(index, |unit, label| labels[unit] = label);
     }
 
-    fn draw(&self, rng: &mut Generator, labels: &mut Vec<u32>) {
-        labels.copy_from_slice(&self.labels);
-        self.strata.iter().for_each(|stratum| labels[stratum.units.clone()].shuffle(rng));
+    fn draw(&self, streams: Streams, index: usize, labels: &mut Vec<u32>) {
+        let mut rng = streams.get(index);
+        for Stratum { units, .. } in &self.strata {
+            let labels = &mut labels[units.clone()];
+            for (place, &label) in self.labels[units.clone()].iter().enumerate() {
+                let other = rng.random_range(0..=place as u64) as usize;
+                (labels[place], labels[other]) = (labels[other], label);
+            }
+        }
     }
 }

@@ -4,10 +4,9 @@ use std::hint::select_unpredictable;
 
 use super::arrangements::{Shuffles, Swaps, is_set};
 use super::joint::{TestOf, Tested};
-use super::pool::{Pool, rows_of};
+use super::pool::{Pool, require_room, rows_of, rows_of_two};
 use super::settings::Permutation;
 use super::splits::{Splits, partition};
-use crate::bootstrap::statistics::built_in::{FIRST, SECOND};
 use crate::bootstrap::{Output, Sample, Scheme};
 use crate::error::{Error, Result, require, require_finite_cells, require_size};
 use crate::resample::rows::Rows;
@@ -36,21 +35,28 @@ impl Permutation {
         B: Sample<Element = A::Element> + ?Sized,
         O: Output<Result: Tested>,
     {
-        let pool = Pool::of_two(first, second, &self.scheme)?;
+        let (a, b) = rows_of_two(first, second, &Scheme::independent())?;
+        let pool = Pool::new(&[a, b], &self.scheme)?;
         let (rows, size) = (&pool.rows, pool.first_units());
-        let splits = (&rows.design, &Splits::new(&rows.design, pool.labels, |_| false));
+        let splits = (&rows.design, &Splits::new(&rows.design, pool.labels, 0));
         let both = |x: &[_], y: &[_]| first.lend(x, |a| second.lend(y, |b| statistic(a, b)));
-        if rows.width == 1 && rows.design.grouping().is_none() {
+        let units: Vec<u32> = (0..rows.design.units() as u32).collect();
+        if rows.width == 1 && !rows.design.is_clustered() {
+            let cells = Vec::from_iter(
+                units
+                    .iter()
+                    .flat_map(|&unit| rows.design.rows_of(unit as usize))
+                    .map(|row| rows.cells[row].clone()),
+            );
             return self.of_output(
                 splits,
-                || rows.cells.to_vec(),
-                |split, cells| {
-                    partition(&rows.cells, &split.mask, size, cells);
-                    both(&cells[..size], &cells[size..])
+                || cells.clone(),
+                |split, sorted| {
+                    partition(&cells, &split.mask, size, sorted);
+                    both(&sorted[..size], &sorted[size..])
                 },
             );
         }
-        let units: Vec<u32> = (0..rows.design.units() as u32).collect();
         let state = || (units.clone(), rows.whole(), rows.whole());
         self.of_output(splits, state, |split, (sorted, x, y)| {
             partition(&units, &split.mask, size, sorted);
@@ -81,6 +87,7 @@ impl Permutation {
         if let Some(empty) = groups.iter().position(|group| group.row_count() == 0) {
             return Err(Error::invalid(format!("the size of group {empty}"), 0.0, "at least 1"));
         }
+        require_room(groups.iter().map(S::cell_count))?;
         let plain = |group| rows_of(group, &Scheme::independent(), "each row of a group");
         let Pool { rows, labels } =
             Pool::new(&groups.iter().map(plain).collect::<Result<Vec<_>>>()?, &self.scheme)?;
@@ -112,7 +119,8 @@ impl Permutation {
         B: Sample<Element = A::Element> + ?Sized,
         O: Output<Result: Tested>,
     {
-        let (a, b) = self.side_by_side(first, second)?;
+        require_size("the length of the second sample", second.row_count(), first.row_count())?;
+        let (a, b) = rows_of_two(first, second, &self.scheme)?;
         require_size("the number of columns of the second sample", b.width, a.width)?;
         self.swap(&a, &b.cells, |x, y| first.lend(x, |a| second.lend(y, |b| statistic(a, b))))
     }
@@ -169,7 +177,8 @@ impl Permutation {
         second: &B,
         statistic: impl Fn(&A::View, &B::View) -> O + Sync,
     ) -> Result<TestOf<O>> {
-        let (a, b) = self.side_by_side(first, second)?;
+        require_size("the length of the second sample", second.row_count(), first.row_count())?;
+        let (a, b) = rows_of_two(first, second, &self.scheme)?;
         let size = |unit| a.design.rows_of(unit).count();
         if a.design.strata().any(|units| units.clone().any(|unit| size(unit) != size(units.start)))
         {
@@ -190,15 +199,4 @@ impl Permutation {
             },
         )
     }
-
-    fn side_by_side<'a, A: Sample + ?Sized, B: Sample + ?Sized>(
-        &self,
-        first: &'a A,
-        second: &'a B,
-    ) -> Result<SideBySide<'a, A::Element, B::Element>> {
-        require_size("the length of the second sample", second.row_count(), first.row_count())?;
-        Ok((rows_of(first, &self.scheme, FIRST)?, rows_of(second, &self.scheme, SECOND)?))
-    }
 }
-
-type SideBySide<'a, A, B> = (Rows<'a, A>, Rows<'a, B>);

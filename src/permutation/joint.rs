@@ -81,36 +81,48 @@ impl JointTest {
     /// It is Westfall and Young's step-down method on the least p-value, so the metrics' units do
     /// not matter. It gains on Holm's as far as the metrics are correlated.
     pub fn adjusted_p_values(&self, alternative: Alternative) -> Vec<f64> {
-        let scores = |index: usize| scores(&self[index], alternative);
-        let observed: Vec<f64> = (0..self.components.len()).map(|index| scores(index)[0]).collect();
+        let scores = Vec::from_iter(self.components.iter().map(|test| scores(test, alternative)));
+        let observed: Vec<f64> = scores.iter().map(|scores| scores[0]).collect();
         // The observed arrangement is among those of an enumeration already.
         let repeated = usize::from(self[0].is_exact());
-        step_down(&observed, scores, |least, index, _| {
-            let all = &least[repeated..];
-            let as_low = all.iter().filter(|&&least| least <= observed[index] + 1e-9).count();
-            (as_low as f64 / all.len() as f64).max(self[index].p_value(alternative))
-        })
+        step_down(
+            &observed,
+            |index| scores[index].clone(),
+            |least, index, _| {
+                let all = &least[repeated..];
+                let as_low = all.iter().filter(|&&least| least <= observed[index] + 1e-9).count();
+                (as_low as f64 / all.len() as f64).max(self[index].p_value(alternative))
+            },
+        )
     }
 }
 
 /// For the observed arrangement and then each other, how many are at least as extreme.
 fn scores(test: &Test, alternative: Alternative) -> Vec<f64> {
     let (fold, alternative) = test.folded(alternative);
-    let values =
-        || [test.statistic()].into_iter().chain(test.replicates().iter().copied()).map(fold);
-    let mut sorted: Vec<f64> = values().skip(test.is_exact().into()).collect();
-    sorted.sort_unstable_by(f64::total_cmp);
+    let values = [test.statistic()].into_iter().chain(test.replicates().iter().copied()).map(fold);
+    let mut order: Vec<(f64, usize)> = values.zip(0..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let counted = order.iter().filter(|&&(_, place)| place > 0 || !test.is_exact());
+    let sorted: Vec<f64> = counted.map(|&(value, _)| value).collect();
     let at = |share: f64| sorted[(share * sorted.len() as f64) as usize] / 2.0;
-    let score = |value: f64| {
-        let not_above = sorted.partition_point(|other| *other <= value + test.tolerance);
-        let below = sorted.partition_point(|other| *other < value - test.tolerance);
+    let (mut scores, mut not_above, mut below) = (vec![0.0; order.len()], 0, 0);
+    for (value, place) in order {
+        not_above += sorted[not_above..]
+            .iter()
+            .take_while(|&&other| other <= value + test.tolerance)
+            .count();
+        below +=
+            sorted[below..].iter().take_while(|&&other| other < value - test.tolerance).count();
         let count = extremes(alternative, not_above, sorted.len() - below);
         // Every metric has a random arrangement of each rank, and so many ties would cost power.
         // They are told apart by how far out they lie.
         let nearness = (at(0.9) - at(0.1)) / (value / 2.0 - at(0.5)).abs();
-        count as f64 - if !test.is_exact() && nearness > 0.0 { 0.5 / (1.0 + nearness) } else { 0.0 }
-    };
-    values().map(score).collect()
+        let tie_break =
+            if !test.is_exact() && nearness > 0.0 { 0.5 / (1.0 + nearness) } else { 0.0 };
+        scores[place] = count as f64 - tie_break;
+    }
+    scores
 }
 
 impl Index<usize> for JointTest {

@@ -16,13 +16,12 @@
 //! ```
 
 mod arrangements;
+mod built_in;
 mod closures;
-mod compare;
 mod joint;
 mod pool;
 mod settings;
 mod splits;
-mod studentized;
 mod test;
 
 pub use joint::JointTest;

@@ -80,7 +80,7 @@ impl Permutation {
             self.run((design, arrangements), &observed, &state, |room, state, numbers| {
                 record(Pivot(statistic(room, state)), Some(observed.len()), numbers)
             })?;
-        tests[0].is_studentized = O::IS_STUDENTIZED;
+        tests[0].is_folded = O::IS_STUDENTIZED;
         Ok(O::Result::gather_tests(tests, O::names(|| Some(original()))))
     }
 
@@ -110,7 +110,7 @@ impl Permutation {
             |(room, state), index, numbers| {
                 match is_exact {
                     true => arrangements.nth(index as u64, room),
-                    false => arrangements.draw(&mut streams.get(index), room),
+                    false => arrangements.draw(streams, index, room),
                 }
                 evaluate(room, state, numbers)
             },

@@ -1,32 +1,36 @@
 //! Splits of units into two groups, as masks of bits.
 //!
-//! No unit is drawn singly. Each joins a group with about the right probability, 64 at a time, and
+//! Only a small group is drawn unit by unit. Otherwise each joins a group with about the right probability, 64 at a time, and
 //! then random units change sides until the sizes are right. Every step treats units alike, so
 //! every split is equally likely.
 
+use std::array::from_fn;
 use std::hint::select_unpredictable;
+use std::ops::Range;
 
-use rand::Rng;
+use fearless_simd::{Level, dispatch};
+use rand::{Rng, RngExt};
 
 use super::arrangements::{Arrangements, Shuffles};
 use crate::Generator;
-use crate::numeric::random::binomial;
+use crate::numeric::random::{Streams, binomial};
 use crate::resample::design::Design;
 use crate::resample::indices::Batches;
+
+/// Masks of up to 128 units are drawn so many at a time, side by side in vectors.
+const BATCH: usize = 16;
 
 pub(super) struct Splits {
     shuffles: Shuffles,
     strata: Vec<Stratum>,
-    /// The bit of each unit. Idle units come last, and a draw leaves their bits unset.
-    pub(super) bits: Vec<u32>,
-    /// How many units are not idle.
-    pub(super) active: usize,
 }
 
 pub(super) struct Split {
     /// A bit is set for the second group.
     pub(super) mask: Vec<u64>,
     of_stratum: Vec<u64>,
+    /// The number of the last batch of short masks, and their low and high words.
+    batch: Option<(usize, [[u64; BATCH]; 2])>,
 }
 
 struct Stratum {
@@ -57,16 +61,64 @@ impl Stratum {
         Self { first_bit, units, active, wanted, inversion, odd, digits }
     }
 
+    /// 64 units, each of which joins the group with about the right probability.
+    #[inline(always)]
+    fn rough_word(&self, rng: &mut Generator) -> u64 {
+        (0..self.digits).fold(0, |word, digit| {
+            if self.odd >> digit & 1 == 1 { word | rng.next_u64() } else { word & rng.next_u64() }
+        })
+    }
+
+    /// The low and the high words of a batch of masks. A few random bits name a unit to move, or one
+    /// that does not exist.
+    #[inline(always)]
+    fn draw_batch(&self, rng: &mut Generator) -> [[u64; BATCH]; 2] {
+        let all = u128::MAX >> (128 - self.units);
+        let used = [all as u64, (all >> 64) as u64];
+        let ([mut low, mut high], [mut moves, mut flips]) = ([[0; BATCH]; 2], [[0; BATCH]; 2]);
+        for lane in 0..BATCH {
+            let words = [self.rough_word(rng) & used[0], self.rough_word(rng) & used[1]];
+            let size = (words[0].count_ones() + words[1].count_ones()) as usize;
+            // From here the bits that are set are the units that may move.
+            flips[lane] = u64::from(size > self.wanted).wrapping_sub(1);
+            [low[lane], high[lane]] = [0, 1].map(|at| (words[at] ^ flips[lane]) & used[at]);
+            moves[lane] = size.abs_diff(self.wanted) as u64;
+        }
+        let digits = self.units.next_power_of_two().ilog2().max(1);
+        while moves != [0; BATCH] {
+            let mut fair = [0; BATCH];
+            fair.fill_with(|| rng.next_u64());
+            for _ in 0..64 / digits {
+                for lane in 0..BATCH {
+                    let unit = fair[lane] & !(u64::MAX << digits);
+                    let bit = u64::from(moves[lane] > 0) << (unit % 64);
+                    let in_low = (unit / 64).wrapping_sub(1);
+                    let moved = [low[lane] & bit & in_low, high[lane] & bit & !in_low];
+                    (low[lane], high[lane]) = (low[lane] ^ moved[0], high[lane] ^ moved[1]);
+                    moves[lane] = moves[lane].wrapping_sub(u64::from(moved[0] | moved[1] != 0));
+                    fair[lane] >>= digits;
+                }
+            }
+        }
+        let mask = |words: [u64; BATCH], used| {
+            from_fn(|lane| (words[lane] ^ flips[lane] ^ self.inversion) & used)
+        };
+        [mask(low, used[0]), mask(high, used[1])]
+    }
+
     /// Fills the first `active` bits of `words`, and clears the rest of the last.
     #[inline(always)]
     fn draw(&self, rng: &mut Generator, words: &mut [u64]) {
-        for word in words.iter_mut() {
-            *word = 0;
-            for digit in 0..self.digits {
-                let fair = rng.next_u64();
-                *word = if self.odd >> digit & 1 == 1 { *word | fair } else { *word & fair };
+        if let (..=64, ..=20) = (self.units, self.wanted) {
+            // Floyd's way: a unit that is drawn again gives its turn to the newest.
+            let mut word = 0u64;
+            for newest in self.units - self.wanted..self.units {
+                let drawn = 1 << rng.random_range(0..=newest as u64);
+                word |= select_unpredictable(word & drawn == 0, drawn, 1 << newest);
             }
+            return words[0] = (word ^ self.inversion) & u64::MAX >> (64 - self.units);
         }
+        words.fill_with(|| self.rough_word(rng));
         let used = u64::MAX >> (self.active.wrapping_neg() % 64);
         words.last_mut().into_iter().for_each(|last| *last &= used);
         let idle = match self.units - self.active {
@@ -111,30 +163,23 @@ impl Stratum {
 }
 
 impl Splits {
-    /// `labels` holds each unit's group, 0 or 1. An idle unit is one whose group makes no
-    /// difference to the statistic, given the groups of the others.
-    pub(super) fn new(design: &Design, labels: Vec<u32>, is_idle: impl Fn(usize) -> bool) -> Self {
-        /// Fewer idle units are quicker drawn than counted.
-        const WORTH_COUNTING: usize = 256;
-        let (mut bits, mut strata, mut active) = (vec![u32::MAX; labels.len()], Vec::new(), 0);
-        for units in design.strata() {
-            let skips = units.clone().filter(|&unit| is_idle(unit)).count() >= WORTH_COUNTING;
-            let first_bit = active;
-            for unit in units.clone().filter(|&unit| !(skips && is_idle(unit))) {
-                bits[unit] = active as u32;
-                active += 1;
-            }
-            strata.push(Stratum::new(first_bit, &labels[units], active - first_bit));
+    /// `labels` holds each unit's group, 0 or 1. The last `idle` units of a design without strata
+    /// make no difference to the statistic, given the groups of the others, and are only counted.
+    pub(super) fn new(design: &Design, labels: Vec<u32>, idle: usize) -> Self {
+        let stratum = |units: Range<usize>| {
+            Stratum::new(units.start, &labels[units.clone()], units.len() - idle)
+        };
+        Self {
+            strata: design.strata().map(stratum).collect(),
+            shuffles: Shuffles::new(design, labels),
         }
-        let idle = bits.iter_mut().filter(|bit| **bit == u32::MAX);
-        idle.zip(active as u32..).for_each(|(bit, next)| *bit = next);
-        Self { shuffles: Shuffles::new(design, labels), strata, bits, active }
     }
+}
 
-    fn set(&self, unit: usize, label: u32, split: &mut Split) {
-        let bit = self.bits[unit] as usize;
-        let word = &mut split.mask[bit / 64];
-        *word = *word & !(1 << (bit % 64)) | u64::from(label) << (bit % 64);
+impl Split {
+    fn set(&mut self, unit: usize, label: u32) {
+        let word = &mut self.mask[unit / 64];
+        *word = *word & !(1 << (unit % 64)) | u64::from(label) << (unit % 64);
     }
 }
 
@@ -147,20 +192,30 @@ impl Arrangements for Splits {
 
     fn original(&self) -> Split {
         // A spare word takes what a shifted stratum spills.
-        let words = vec![0; self.bits.len() / 64 + 2];
-        let mut split = Split { mask: words.clone(), of_stratum: words };
-        for (unit, &label) in self.shuffles.labels.iter().enumerate() {
-            self.set(unit, label, &mut split);
-        }
+        let words = vec![0; self.shuffles.labels.len() / 64 + 2];
+        let mut split = Split { mask: words.clone(), of_stratum: words, batch: None };
+        (0..).zip(&self.shuffles.labels).for_each(|(unit, &label)| split.set(unit, label));
         split
     }
 
     fn nth(&self, index: u64, split: &mut Split) {
-        self.shuffles.unrank(index, |unit, label| self.set(unit, label, split));
+        self.shuffles.unrank(index, |unit, label| split.set(unit, label));
     }
 
     #[inline(always)]
-    fn draw(&self, rng: &mut Generator, Split { mask, of_stratum }: &mut Split) {
+    fn draw(&self, streams: Streams, index: usize, Split { mask, of_stratum, batch }: &mut Split) {
+        if let [only @ Stratum { units: ..=128, .. }] = &self.strata[..] {
+            let number = index / BATCH;
+            batch.take_if(|(last, _)| *last != number);
+            let (_, [low, high]) = batch.get_or_insert_with(|| {
+                (
+                    number,
+                    dispatch!(Level::new(), _simd => only.draw_batch(&mut streams.get(number))),
+                )
+            });
+            return mask[..2].copy_from_slice(&[low[index % BATCH], high[index % BATCH]]);
+        }
+        let rng = &mut streams.get(index);
         if let [only] = &self.strata[..] {
             return only.draw(rng, &mut mask[..only.active.div_ceil(64)]);
         }

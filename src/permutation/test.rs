@@ -15,7 +15,8 @@ pub struct Test {
     provenance: Provenance,
     /// Values this close differ only by rounding.
     pub(super) tolerance: f64,
-    pub(super) is_studentized: bool,
+    /// Whether a two-sided test goes by the absolute value.
+    pub(super) is_folded: bool,
 }
 
 /// The same values summed in another order must still tie. A near miss that is taken for a tie only
@@ -25,7 +26,11 @@ fn tolerance(statistic: f64, replicates: &[f64]) -> f64 {
     let mut distances: Vec<f64> =
         some().map(|value| (value / 2.0 - statistic / 2.0).abs()).collect();
     distances.sort_unstable_by(f64::total_cmp);
-    let spread = distances[distances.len() * 3 / 4].max(1e-3 * distances[distances.len() - 1]);
+    // If most values tie, only the furthest shows the spread. Rounding is not of an everyday size.
+    let (usual, is_everyday) =
+        (distances[distances.len() * 3 / 4], |size| (1e-3..1e9).contains(&size));
+    let spread =
+        if is_everyday(usual) { usual } else { usual.max(1e-3 * distances[distances.len() - 1]) };
     // A difference of large numbers, or a sum of `f32`, is a multiple of their last bit. Counts,
     // ranks and their halves are multiples of something too, but were never rounded.
     let last_bit = |value: &f64| {
@@ -34,10 +39,16 @@ fn tolerance(statistic: f64, replicates: &[f64]) -> f64 {
         if is_power_of_two { value.abs() } else { (value - f64::from_bits(rest)).abs() }
     };
     let grain = some().filter(|value| **value != 0.0).map(last_bit).fold(f64::MAX, f64::min);
-    let of_grain =
-        if (1e-3..1e9).contains(&grain) { 0.0 } else { (16.0 * grain).min(1e-3 * spread) };
+    let of_grain = if is_everyday(grain) { 0.0 } else { (16.0 * grain).min(1e-3 * spread) };
     let of_sums = (64.0 * ROUNDING * statistic.abs()).min(1e-3 * spread);
-    (1e-10 * spread).max(of_grain).max(of_sums).max(ROUNDING * statistic.abs())
+    // Ties stand apart from other values. Those of a product may crowd in at every scale.
+    let (mut of_spread, least) = (1e-10 * spread, ROUNDING * statistic.abs());
+    let lie_within =
+        |reach: f64| replicates.iter().filter(|&value| (value - statistic).abs() <= reach).count();
+    while of_spread > least && lie_within(100.0 * of_spread) > lie_within(of_spread) {
+        of_spread /= 100.0;
+    }
+    of_spread.max(of_grain).max(of_sums).max(least)
 }
 
 impl Test {
@@ -48,7 +59,7 @@ impl Test {
         provenance: Provenance,
     ) -> Self {
         let tolerance = tolerance(statistic, &replicates);
-        Self { statistic, replicates, is_exact, provenance, tolerance, is_studentized: false }
+        Self { statistic, replicates, is_exact, provenance, tolerance, is_folded: false }
     }
 
     /// The statistic on the data as they are. A studentized one is divided by its standard error.
@@ -94,7 +105,7 @@ impl Test {
         &self,
         alternative: Alternative,
     ) -> (impl Fn(f64) -> f64 + Copy, Alternative) {
-        let folds = self.is_studentized && alternative == Alternative::TwoSided;
+        let folds = self.is_folded && alternative == Alternative::TwoSided;
         let fold = move |value: f64| if folds { value.abs() } else { value };
         (fold, if folds { Alternative::Greater } else { alternative })
     }

@@ -30,7 +30,7 @@ pub enum Statistic {
 
 impl Statistic {
     /// The probability of a quantile.
-    fn probability(self) -> Option<f64> {
+    pub(crate) fn probability(self) -> Option<f64> {
         match self {
             Self::Median => Some(0.5),
             Self::Quantile(probability) => Some(probability),

@@ -11,7 +11,8 @@ use crate::{assert_refused, mean, normals, on_threads, rng, variance};
 
 #[test]
 fn every_row_is_as_likely_to_be_first_and_strata_keep_their_sizes() {
-    for (first, second, strata) in [(50, 50, 1), (3, 127, 1), (140, 61, 1), (70, 150, 3), (9, 9, 9)]
+    for (first, second, strata) in
+        [(50, 50, 1), (3, 127, 1), (140, 61, 1), (70, 150, 3), (9, 9, 9), (90, 38, 1), (64, 64, 2)]
     {
         let rows: Vec<usize> = (0..first + second).collect();
         let scheme = if strata > 1 {
@@ -41,18 +42,33 @@ fn every_row_is_as_likely_to_be_first_and_strata_keep_their_sizes() {
 
 #[test]
 fn every_split_is_as_likely() {
-    // 3 of 10 rows that are powers of two: 120 splits, told apart by their sums.
-    let rows: Vec<u32> = (0..10).map(|row| 1 << row).collect();
-    let mut counts = vec![0.0; 1_024];
+    // 3 of 10 rows that are powers of two: 120 splits, told apart by their sums. They are drawn one
+    // way alone, and another beside a second stratum.
+    let rows: Vec<u32> = (0..10).map(|row| 1 << row).chain([0]).collect();
+    for scheme in [None, Some(Scheme::strata((0..11).map(|row| row < 10)))] {
+        let (mut counts, rest) = (vec![0.0; 1_024], &rows[3..10 + usize::from(scheme.is_some())]);
+        for seed in 0..600 {
+            let random = permutation(100).seed(seed).scheme(scheme.clone().unwrap_or_default());
+            let test = random.two_samples(&rows[..3], rest, |a, _| a.iter().sum::<u32>()).unwrap();
+            test.replicates().iter().for_each(|&sum| counts[sum as usize] += 1.0);
+        }
+        counts.retain(|&count| count > 0.0);
+        let chi_squared: f64 = counts.iter().map(|count| (count - 500.0f64).powi(2) / 500.0).sum();
+        // The 0.999 quantile on 119 degrees of freedom is 172.
+        assert!(counts.len() == 120 && chi_squared < 172.0, "{chi_squared}");
+    }
+}
+
+#[test]
+fn every_order_is_as_likely() {
+    let (mut counts, digits) = (vec![0.0; 55_556], [1, 2, 3, 4, 5]);
+    let number = |_: &[u32], y: &[u32]| y.iter().fold(0, |number, digit| 10 * number + digit);
     for seed in 0..600 {
-        let random = permutation(100).seed(seed);
-        let test =
-            random.two_samples(&rows[..3], &rows[3..], |a, _| a.iter().sum::<u32>()).unwrap();
-        test.replicates().iter().for_each(|&sum| counts[sum as usize] += 1.0);
+        let test = permutation(100).seed(seed).independence(&digits, &digits, number).unwrap();
+        test.replicates().iter().for_each(|&number| counts[number as usize] += 1.0);
     }
     counts.retain(|&count| count > 0.0);
     let chi_squared: f64 = counts.iter().map(|count| (count - 500.0f64).powi(2) / 500.0).sum();
-    // The 0.999 quantile on 119 degrees of freedom is 172.
     assert!(counts.len() == 120 && chi_squared < 172.0, "{chi_squared}");
 }
 
@@ -95,6 +111,9 @@ fn threads_change_nothing() {
             random.two_samples(&a, &b, difference),
             random.compare(&a, &b, Statistic::Mean),
             random.compare(&a, &b, Statistic::Median),
+            random.two_samples(&a[..50], &b[..50], |a, b| {
+                (0..200).map(|_| difference(a, b)).sum::<f64>()
+            }),
             random.paired(&a, &b, difference),
             random.independence(&a, &b, |a, b| a[0] * b[0]),
         ]

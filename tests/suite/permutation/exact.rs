@@ -7,7 +7,7 @@ use emboot::permutation::Test;
 use ndarray::{Array2, Axis, aview1};
 
 use super::{A, B, difference, p_values, permutation};
-use crate::{mean, variance};
+use crate::{mean, normals, rng, variance};
 
 const X: [f64; 7] = [1.83, 0.5, 1.62, 2.48, 1.68, 1.88, 1.55];
 const Y: [f64; 7] = [0.878, 0.647, 0.598, 2.05, 1.06, 1.29, 1.06];
@@ -107,18 +107,86 @@ fn built_in_statistics_are_those_of_the_delta_method() {
     let (a, b, all) = (pairs(&A), pairs(&B), permutation(999));
     let tables = [&a, &b].map(|rows| Array2::from(rows.clone()));
     let built_in = [
-        (ratio, all.compare(&tables[0], &tables[1], Statistic::Ratio)),
-        (spread, all.compare(&A, &B, Statistic::Variance)),
+        (ratio, true, all.compare(&tables[0], &tables[1], Statistic::Ratio)),
+        (spread, false, all.compare(&A, &B, Statistic::Variance)),
     ];
-    for (influences, test) in built_in {
+    for (influences, is_uneven, test) in built_in {
+        let side = |rows: &[[f64; 2]]| {
+            let (value, of) = influences(rows);
+            let size = |row: &[f64; 2]| if is_uneven { row[1] } else { 1.0 };
+            let kish = rows.iter().map(size).sum::<f64>().powi(2)
+                / rows.iter().map(|row| size(row).powi(2)).sum::<f64>();
+            [value, aview1(&of).dot(&aview1(&of)) * kish / (kish - 1.0), kish - 1.0]
+        };
         let pivot = |a: &[[f64; 2]], b: &[[f64; 2]]| {
-            let [(a, of_a), (b, of_b)] = [a, b].map(influences);
-            let squared = |of: Vec<f64>| variance(&of) * of.len() as f64;
-            (a - b) / (squared(of_a) + squared(of_b)).sqrt()
+            let [[a, of_a, for_a], [b, of_b, for_b]] = [a, b].map(side);
+            let t = (a - b) / (of_a + of_b).sqrt();
+            let welch = (of_a + of_b).powi(2) / (of_a * of_a / for_a + of_b * of_b / for_b);
+            if is_uneven { (welch * (t * t / welch).ln_1p()).sqrt().copysign(t) } else { t }
         };
         let expected = all.two_samples(&a, &b, pivot).unwrap();
         assert_relative_eq!(test.unwrap().replicates(), expected.replicates(), epsilon = 1e-9);
     }
+}
+
+#[test]
+fn quantiles_are_those_of_sorting_each_group() {
+    let at = |sorted: &[f64], probability: f64| {
+        let place = (sorted.len() - 1) as f64 * probability;
+        let [low, high] = [place.floor(), place.ceil()].map(|rank| sorted[rank as usize]);
+        low + place.fract() * (high - low)
+    };
+    // Under a scheme a closure is shown the same arrangements. Each cluster is a row and its copy.
+    for (rows, p, copies) in [(9, 0.5, 1), (200, 0.8, 1), (150, 0.0, 1), (200, 0.3, 2)] {
+        let values = normals(rows, &mut rng(1));
+        let values = Vec::from_iter((0..rows).map(|row| values[row / copies]));
+        let side = |own: &[f64], other: &[f64]| {
+            let n = own.len() as f64;
+            let share = own.partition_point(|&x| x <= at(own, p)) as f64 / n;
+            let of_share = [p * (1.0 - p) / n, share * (1.0 - share) / (n / 2.0 - 1.0)][copies - 1];
+            let error = of_share.sqrt().max(0.5 / n);
+            let low = if at(own, p) > at(other, p) { p - 2.0 * error } else { p };
+            let low = low.clamp(0.0, 1.0 - 2.0 * error);
+            let variance = ((at(own, low + 2.0 * error) - at(own, low)) / 2.0).powi(2);
+            (variance, variance.powi(2) / (2.0 * p * (1.0 - p) / error).max(1.0))
+        };
+        let pivot = |a: &[f64], b: &[f64]| {
+            let [mut a, mut b] = [a.to_vec(), b.to_vec()];
+            [&mut a, &mut b].into_iter().for_each(|x| x.sort_by(f64::total_cmp));
+            let (difference, (of_a, x), (of_b, y)) =
+                (at(&a, p) - at(&b, p), side(&a, &b), side(&b, &a));
+            let welch = (of_a + of_b).powi(2) / (x + y);
+            (welch * (difference.powi(2) / (of_a + of_b) / welch).ln_1p())
+                .sqrt()
+                .copysign(difference)
+        };
+        let some = permutation(200).scheme(Scheme::clusters((0..rows).map(|row| row / copies)));
+        let (a, b) = values.split_at(rows * 2 / 5);
+        let [found, expected] =
+            [some.compare(a, b, Statistic::Quantile(p)), some.two_samples(a, b, pivot)]
+                .map(Result::unwrap);
+        assert_relative_eq!(found.replicates(), expected.replicates(), epsilon = 1e-9);
+        if copies == 1 {
+            let alone = permutation(2).compare(a, b, Statistic::Quantile(p)).unwrap();
+            assert_relative_eq!(alone.statistic(), expected.statistic(), epsilon = 1e-9);
+        }
+    }
+}
+
+#[test]
+fn a_rising_function_of_the_statistic_changes_no_p_value() {
+    let (a, b) = (normals(50, &mut rng(1)), normals(50, &mut rng(2)));
+    let p = |of: fn(f64) -> f64| {
+        let statistic = |a: &[f64], b: &[f64]| of(100.0 * difference(a, b));
+        let ordered = if difference(&a, &b) < 0.0 { [&a, &b] } else { [&b, &a] };
+        let lowered = Vec::from_iter(ordered[0].iter().map(|x| x - 0.3));
+        p_values(&permutation(999).two_samples(&lowered, ordered[1], statistic).unwrap())
+    };
+    assert_eq!(p(f64::exp), p(|x| x));
+    // The two splits that part the values have a variance of mere rounding, and t near 1e16.
+    let squares = |x: &[f64]| x.iter().map(|value| (value - mean(x)).powi(2)).sum::<f64>();
+    let t = |a: &[f64], b: &[f64]| difference(a, b) / (squares(a) + squares(b)).sqrt();
+    assert_counts(permutation(99).two_samples(&[0.7, 0.7, 0.1], &[0.1, 0.1, 0.7], t), 20, [19, 10]);
 }
 
 #[test]

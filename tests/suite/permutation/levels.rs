@@ -6,17 +6,18 @@ use emboot::bootstrap::{Scheme, Statistic};
 use emboot::permutation::Permutation;
 use ndarray::Array2;
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::{difference, permutation};
 use crate::families::{correlated, holm};
 use crate::{normals, rng};
 
-const TRIALS: u64 = 4_000;
+const TRIALS: u64 = 10_000;
 
-/// The percentage of trials in which `rejects`. Near 5 its standard error is 0.34.
-fn rate(name: &str, rejects: impl Fn(Permutation, &mut Generator) -> bool) -> f64 {
+/// The percentage of trials in which `rejects`. Near 5 its standard error is 0.22.
+fn rate(name: &str, rejects: impl Fn(Permutation, &mut Generator) -> bool + Sync) -> f64 {
     let trial = |&seed: &u64| rejects(permutation(199).seed(seed), &mut rng(seed));
-    let rate = 100.0 * (0..TRIALS).filter(trial).count() as f64 / TRIALS as f64;
+    let rate = 100.0 * (0..TRIALS).into_par_iter().filter(trial).count() as f64 / TRIALS as f64;
     println!("{name}: {rate:.1}");
     rate
 }
@@ -36,7 +37,7 @@ fn studentizing_keeps_the_level_under_unequal_sizes_and_spreads() {
         permutation.two_samples(&a, &b, difference).unwrap().p_value(TwoSided) <= 0.05
     });
     assert!(plain > 20.0);
-    for (statistic, most) in [(Statistic::Mean, 6.0), (Statistic::Median, 7.0)] {
+    for (statistic, most) in [(Statistic::Mean, 6.0), (Statistic::Median, 6.0)] {
         for [first, second] in [[3.0, 1.0], [1.0, 3.0]] {
             let rate = rate(&format!("{statistic:?}, {first} and {second}"), |permutation, rng| {
                 rejects(permutation, &spread(20, first, rng), &spread(80, second, rng), statistic)
@@ -44,11 +45,26 @@ fn studentizing_keeps_the_level_under_unequal_sizes_and_spreads() {
             assert!((3.5..most).contains(&rate));
         }
     }
-    let of_variances = rate("variances, means apart", |permutation, rng| {
-        let a: Vec<f64> = normals(50, rng).iter().map(|value| value + 2.0).collect();
-        rejects(permutation, &a, &normals(100, rng), Statistic::Variance)
+    let of_medians = rate("medians of equal samples", |permutation, rng| {
+        rejects(permutation, &spread(20, 4.0, rng), &normals(20, rng), Statistic::Median)
     });
-    assert!((3.5..6.5).contains(&of_variances));
+    let of_tails = rate("0.9 quantiles", |permutation, rng| {
+        let a: Vec<f64> = normals(50, rng).iter().map(|z| 3.0 * z - 2.0 * 1.281_552).collect();
+        rejects(permutation, &a, &normals(150, rng), Statistic::Quantile(0.9))
+    });
+    assert!((4.0..6.8).contains(&of_medians) && (4.0..6.0).contains(&of_tails));
+}
+
+#[test]
+fn variances_are_compared_wherever_the_means_lie() {
+    for (first, second, apart) in [(50, 100, 2.0), (10, 10, 0.0), (10, 10, 30.0), (50, 50, 1e4)] {
+        let rate =
+            rate(&format!("variances of {first}, means {apart} apart"), |permutation, rng| {
+                let a: Vec<f64> = normals(first, rng).iter().map(|value| value + apart).collect();
+                rejects(permutation, &a, &normals(second, rng), Statistic::Variance)
+            });
+        assert!((3.5..6.5).contains(&rate));
+    }
 }
 
 #[test]
@@ -78,7 +94,7 @@ fn clusters_and_strata_keep_the_level() {
             let rows: Vec<f64> = clusters.iter().zip(normals(135, rng)).map(row).collect();
             rejects(permutation.scheme(scheme.clone()), &rows[..45], &rows[45..], statistic)
         });
-        assert!((3.5..7.0).contains(&rate));
+        assert!((4.0..6.2).contains(&rate));
     }
 
     // The first sample has a fifth of one stratum and half of another, which lies far higher.
@@ -91,6 +107,27 @@ fn clusters_and_strata_keep_the_level() {
         rejects(permutation.scheme(scheme.clone()), &rows[..70], &rows[70..], Statistic::Mean)
     });
     assert!((4.0..6.0).contains(&rate));
+}
+
+#[test]
+fn strata_of_different_allocations_hide_no_effect_in_either_direction() {
+    let strata: Vec<bool> = (0..200).map(|row| (20..120).contains(&row)).collect();
+    let within = permutation(999).scheme(Scheme::strata(&strata));
+    for (statistic, shift, scale) in [
+        (Statistic::Median, -1.0, 1.0),
+        (Statistic::Median, 1.0, 1.0),
+        (Statistic::Variance, 0.0, 0.5),
+        (Statistic::Variance, 0.0, 2.0),
+    ] {
+        let mut rows = normals(200, &mut rng(1));
+        rows[..70].iter_mut().for_each(|row| *row = *row * scale + shift);
+        rows.iter_mut().zip(&strata).for_each(|(row, &high)| *row += 50.0 * f64::from(high));
+        assert!(rejects(within.clone(), &rows[..70], &rows[70..], statistic), "{statistic:?}");
+        if statistic == Statistic::Median {
+            let found = within.shift_interval(&rows[..70], &rows[70..], statistic, 0.99).unwrap();
+            assert!(found.contains(&shift) && found.end() - found.start() < 1.5, "{found:?}");
+        }
+    }
 }
 
 #[test]
@@ -110,19 +147,20 @@ fn the_shift_interval_covers() {
 #[test]
 fn stepping_down_holds_the_familys_error_with_more_power_than_holm() {
     let metrics = [("", Statistic::Mean); 20];
-    let (mut errors, mut found, mut found_by_holm) = (0, 0, 0);
-    for seed in 0..1_000 {
+    let trial = |seed| {
         let rng = &mut rng(seed);
-        let effects =
-            Array2::from_shape_fn((1, 20), |(_, metric)| if metric < 2 { 0.8 } else { 0.0 });
+        let effects = Array2::from_shape_fn((1, 20), |(_, at)| if at < 2 { 0.8 } else { 0.0 });
         let (a, b) = (correlated(30, rng) + effects, correlated(30, rng));
-        let tests = permutation(999).seed(seed).compare_metrics(&a, &b, &metrics).unwrap();
+        let tests = permutation(599).seed(seed).compare_metrics(&a, &b, &metrics).unwrap();
         let adjusted = tests.adjusted_p_values(TwoSided);
-        errors += usize::from(adjusted[2..].iter().any(|&p| p <= 0.05));
-        found += adjusted[..2].iter().filter(|&&p| p <= 0.05).count();
         let raw: Vec<f64> = tests.components().iter().map(|test| test.p_value(TwoSided)).collect();
-        found_by_holm += holm(&raw)[..2].iter().filter(|&&p| p <= 0.05).count();
-    }
-    println!("of 1,000: {errors} erred; of 2,000 effects: {found} found, by Holm {found_by_holm}");
-    assert!((33..=65).contains(&errors) && found > found_by_holm + 100);
+        let rejected = |p: &[f64]| p.iter().filter(|&&p| p <= 0.05).count();
+        [rejected(&adjusted[2..]).min(1), rejected(&adjusted[..2]), rejected(&holm(&raw)[..2])]
+    };
+    let trials: Vec<[usize; 3]> = (0..6_000).into_par_iter().map(trial).collect();
+    let [errors, found, by_holm] =
+        [0, 1, 2].map(|at| trials.iter().map(|trial| trial[at]).sum::<usize>());
+    println!("of 6,000: {errors} erred; of 12,000 effects: {found} found, by Holm {by_holm}");
+    // The central 99% of a binomial count of 6,000 at 5%, by R's `qbinom`: 4.3% to 5.7%.
+    assert!((257..=344).contains(&errors) && found > by_holm + 600);
 }

@@ -2,20 +2,21 @@
 
 use std::ops::RangeInclusive;
 
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 
-use super::arrangements::Arrangements;
-use super::joint::{JointTest, Tested};
-use super::pool::{Pool, rows_of};
-use super::settings::Permutation;
-use super::splits::Splits;
+use super::quantile::Room;
 use super::studentized::Metric;
-use super::test::Test;
 use crate::Number;
 use crate::bootstrap::statistics::built_in::{FIRST, SECOND};
 use crate::bootstrap::statistics::metrics::{as_floats, first_columns, names_and_statistics};
 use crate::bootstrap::{Alternative, JointDistribution, Sample, Scheme, Statistic};
 use crate::error::{Error, Result, require, require_level};
+use crate::permutation::arrangements::Arrangements;
+use crate::permutation::joint::{JointTest, Tested};
+use crate::permutation::pool::{Pool, rows_of_two};
+use crate::permutation::settings::Permutation;
+use crate::permutation::splits::{Split, Splits};
+use crate::permutation::test::Test;
 
 impl Permutation {
     /// Tests the first sample's statistic less the second's. The difference is divided by its
@@ -107,7 +108,8 @@ impl Permutation {
             shifted.for_each(|(shifted, cell)| *shifted = cell - shift);
             let test = seeded.studentized(&pool, &[statistic])?.swap_remove(0);
             is_exact.set(test.is_exact());
-            let is_on_this_side = (test.statistic() > 0.0) == (end == 0);
+            let is_on_this_side =
+                test.p_value([Alternative::Greater, Alternative::Less][end]) <= 0.5;
             if test.provenance().was_stopped {
                 Err(Error::Stopped)
             } else {
@@ -128,7 +130,7 @@ impl Permutation {
         }
         // The first shift tried is zero, so the interval agrees with the test of no shift.
         let precision = if is_exact.get() { 1e-9 } else { 1e-3 };
-        for _ in 0..64 {
+        for _ in 0..128 {
             for end in 0..2 {
                 let middle = outer[end].midpoint(inner[end]);
                 (if rejects(middle, end)? { &mut outer } else { &mut inner })[end] = middle;
@@ -146,10 +148,8 @@ impl Permutation {
         A: Sample<Element: Number> + ?Sized,
         B: Sample<Element: Number> + ?Sized,
     {
-        let plain = Scheme::independent();
-        let a = as_floats(rows_of(first, &plain, FIRST)?, FIRST)?;
-        let pool =
-            Pool::new(&[a, as_floats(rows_of(second, &plain, SECOND)?, SECOND)?], &self.scheme)?;
+        let (a, b) = rows_of_two(first, second, &Scheme::independent())?;
+        let pool = Pool::new(&[as_floats(a, FIRST)?, as_floats(b, SECOND)?], &self.scheme)?;
         let first = pool.first_units();
         for (units, sample) in [(first, FIRST), (pool.labels.len() - first, SECOND)] {
             let what = format!("the number of rows or clusters in {sample}");
@@ -160,25 +160,27 @@ impl Permutation {
 
     fn studentized(&self, pool: &Pool<'_, f64>, statistics: &[Statistic]) -> Result<Vec<Test>> {
         let columns = first_columns(statistics, pool.rows.width, "the samples")?;
-        let metric = |(&statistic, first)| Metric::new(pool, statistic, first);
-        let mut metrics: Vec<Metric> =
+        let (pool, idle) = pool.ordered_for(statistics);
+        let metric = |(&statistic, first)| Metric::new(&pool, statistic, first);
+        let metrics: Vec<Metric> =
             statistics.iter().zip(columns).map(metric).collect::<Result<_>>()?;
-        let is_idle = |unit| metrics.iter().all(|metric| metric.ignores(unit));
-        let splits = Splits::new(&pool.rows.design, pool.labels.clone(), is_idle);
-        metrics.iter_mut().for_each(|metric| metric.lay_out(&splits));
+        let splits = Splits::new(&pool.rows.design, pool.labels.clone(), idle);
 
-        let (level, original) = (Level::new(), splits.original().mask);
-        let observed: Vec<f64> =
-            metrics.iter().map(|metric| metric.pivot(level, &original, &mut Vec::new())).collect();
+        let (level, design) = (Level::new(), &pool.rows.design);
+        let pivots = |split: &Split, room: &mut Room, numbers: &mut Vec<f64>| {
+            dispatch!(level, simd => for metric in &metrics {
+                numbers.push(metric.pivot(simd, &split.mask, room));
+            })
+        };
+        let mut observed = Vec::new();
+        pivots(&splits.original(), &mut Room::default(), &mut observed);
         let mut tests =
-            self.run((&pool.rows.design, &splits), &observed, Vec::new, |split, room, numbers| {
-                metrics
-                    .iter()
-                    .for_each(|metric| numbers.push(metric.pivot(level, &split.mask, room)));
+            self.run((design, &splits), &observed, Room::default, |split, room, numbers| {
+                pivots(split, room, numbers);
                 Ok(())
             })?;
         for (test, metric) in tests.iter_mut().zip(&metrics) {
-            test.is_studentized = true;
+            test.is_folded = metric.is_centred(design);
             test.tolerance = (1e-10 + metric.rounding) * (1.0 + test.statistic().abs());
         }
         Ok(tests)
