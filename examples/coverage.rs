@@ -84,10 +84,13 @@ fn measure(name: &str, truth: f64, size: usize, samples: u64, study: Study) -> R
 }
 
 #[rustfmt::skip]
-const STUDIES: [(&str, f64, &[usize], Study); 17] = [
+const STUDIES: [(&str, f64, &[usize], Study); 18] = [
     ("Mean, normal", 0.0, &[4, 10, 20, 50], |boot, n, rng| boot.mean(&normal(n, rng))),
     ("Mean, normal, strata of two", 0.0, &[8], |boot, n, rng| {
         boot.scheme(Scheme::strata((0..n).map(|row| row / 2))).mean(&normal(n, rng))
+    }),
+    ("Closure mean, strata of two", 0.0, &[8, 20], |boot, n, rng| {
+        boot.scheme(Scheme::strata((0..n).map(|row| row / 2))).run(&normal(n, rng), mean)
     }),
     ("Mean, lognormal", 1.648_721_27, &[10, 20, 50], |boot, n, rng| boot.mean(&lognormal(n, rng))),
     ("Closure mean, lognormal", 1.648_721_27, &[10, 20, 50], |boot, n, rng| {

@@ -1,8 +1,8 @@
 //! The bootstrap of a survey, by replicate weights.
 
-use super::results::output::Output;
+use super::results::output::{Output, named};
 use super::settings::Bootstrap;
-use super::weighing::Weighing;
+use super::weighing::{Shown, Weighing};
 use crate::data::survey::Survey;
 use crate::error::{Error, Result};
 use crate::resample::sample::Sample;
@@ -48,8 +48,9 @@ impl Bootstrap {
             });
         }
         let (weighing, cells) = (Weighing::of_survey(&sampling, weights)?, sample.cells());
-        self.weigh(&weighing, |shown| {
+        let on = |shown: &mut Shown| {
             sample.lend(&cells, |view| statistic(view, weighing.weights(shown)))
-        })
+        };
+        Ok(named(self.weigh(&weighing, on)?, || on(&mut Shown::default())))
     }
 }

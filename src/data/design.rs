@@ -119,7 +119,8 @@ impl Design {
     /// Names the first missing cell of a [`matrix`](Self::matrix).
     pub(crate) fn require_complete(&self, matrix: &Array2<f64>) -> Result<()> {
         self.spans().try_for_each(|(term, span)| {
-            let problem = "is missing, but predicts the class; `skip_missing_predictors` leaves such rows out";
+            let problem = "is missing, but predicts the class; with `skip_missing_predictors` a fit \
+                           leaves such rows out, and a prediction takes the average";
             match matrix.column(span.start).iter().position(|cell| cell.is_nan()) {
                 None => Ok(()),
                 row => Err(invalid_column(&term.name, row, problem)),

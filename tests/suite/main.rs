@@ -3,6 +3,8 @@
 mod bootstrap;
 mod buckets;
 mod confirmatory;
+#[cfg(feature = "serde")]
+mod damage;
 mod em;
 mod families;
 mod gaussian;

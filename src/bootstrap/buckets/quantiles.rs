@@ -1,7 +1,7 @@
 //! The source for a quantile of buckets.
 
 use super::bins::{Bin, weighted};
-use super::table::Buckets;
+use super::table::{Buckets, MOST_ROWS};
 use crate::bootstrap::source::{Cost, Member, Source, Variant};
 use crate::error::{Error, Result, require_at_most};
 use crate::numeric::random::Streams;
@@ -42,8 +42,9 @@ impl<'a> BinnedQuantile<'a> {
         require_probability(probability)?;
         buckets.require_column(column)?;
         let rows = usize::try_from(buckets.rows()).unwrap_or(usize::MAX);
-        // The ranks of a resample, which may be much longer, must fit as well.
-        require_at_most("the number of rows of a quantile", rows, usize::MAX / 64)?;
+        // The ranks of a resample, which may be much longer, must be exact as floats and as sizes.
+        let most = usize::try_from(MOST_ROWS).unwrap_or(usize::MAX) / 64;
+        require_at_most("the number of rows of a quantile", rows, most)?;
         let bins = buckets.bins.iter().find(|bins| bins.column == column);
         let bins = bins
             .ok_or_else(|| {

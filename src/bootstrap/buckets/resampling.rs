@@ -1,11 +1,11 @@
 //! Bootstraps of buckets, which are drawn as clusters.
 
-use super::quantiles::{BinnedQuantile, Draw};
+use super::quantiles::BinnedQuantile;
 use super::table::Buckets;
 use super::view::{BucketView, Shown};
 use crate::bootstrap::intervals::evidence::Kind;
 use crate::bootstrap::results::distribution::Distribution;
-use crate::bootstrap::results::output::Output;
+use crate::bootstrap::results::output::{Output, named};
 use crate::bootstrap::settings::Bootstrap;
 use crate::bootstrap::source::{Source, Two};
 use crate::bootstrap::statistics::frame::Frame;
@@ -80,7 +80,11 @@ fn describe(mut components: Vec<Distribution>, arms: &[BucketView<'_>]) -> Vec<D
         if let Shown::Quantile { probability, .. } = shown {
             let tail = probability.min(1.0 - probability) + 1e-15;
             has_thin_tail |= rows * tail < 5.0;
-            lacks_clusters |= clusters < rows && clusters * tail < 1.0;
+            // Units may far outnumber buckets, which then fill the more evenly the more there are.
+            let even = rows / buckets.counts.len() as f64;
+            let squares = buckets.counts.iter().map(|&count| (count as f64 - even).powi(2));
+            let units = (rows * rows / squares.sum::<f64>()).clamp(clusters, rows);
+            lacks_clusters |= clusters < rows && units * tail < 1.0;
         }
     }
     for component in &mut components {
@@ -112,14 +116,13 @@ impl Bootstrap {
     ) -> Result<O::Result> {
         self.require_no_scheme("a bootstrap of buckets")?;
         let view = buckets.into();
-        let components = match quantile_source(view)? {
-            Some(source) => self.resample(&source, |draw| statistic(&draw.value)),
+        match quantile_source(view)? {
+            Some(source) => self.of_arms(&[view], source, |draw| statistic(&draw.value)),
             None => {
                 let (reader, source) = Reader::with_source(view)?;
-                self.resample(&source, |sums| statistic(reader.read(sums)))
+                self.of_arms(&[view], source, |sums| statistic(reader.read(sums)))
             }
-        };
-        Ok(O::gather(describe(components?, &[view])))
+        }
     }
 
     /// Bootstraps a contrast between two arms of different units, each resampled by itself. Where
@@ -150,18 +153,29 @@ impl Bootstrap {
         self.clone().scheme(self.second_scheme()?.clone()).require_no_scheme(WHAT)?;
         self.require_no_scheme(WHAT)?;
         let arms = [first.into(), second.into()];
-        let components = match (quantile_source(arms[0])?, quantile_source(arms[1])?) {
-            (Some(a), Some(b)) => self.resample(&independent(a, b), |(a, b): &mut (Draw, Draw)| {
-                contrast(&a.value, &b.value)
-            }),
+        match (quantile_source(arms[0])?, quantile_source(arms[1])?) {
+            (Some(a), Some(b)) => {
+                self.of_arms(&arms, independent(a, b), |(a, b)| contrast(&a.value, &b.value))
+            }
             (None, None) => {
                 let ((of_a, a), (of_b, b)) =
                     (Reader::with_source(arms[0])?, Reader::with_source(arms[1])?);
-                self.resample(&independent(a, b), |(a, b)| contrast(of_a.read(a), of_b.read(b)))
+                self.of_arms(&arms, independent(a, b), |(a, b)| {
+                    contrast(of_a.read(a), of_b.read(b))
+                })
             }
             _ => Err(Error::unavailable(WHAT, "only one arm shows a quantile")),
-        };
-        Ok(O::gather(describe(components?, &arms)))
+        }
+    }
+
+    fn of_arms<S: Source, O: Output>(
+        &self,
+        arms: &[BucketView<'_>],
+        source: S,
+        statistic: impl Fn(&mut S::State) -> O + Sync,
+    ) -> Result<O::Result> {
+        let components = describe(self.resample(&source, &statistic)?, arms);
+        Ok(named(O::gather(components), || statistic(&mut source.state())))
     }
 }
 

@@ -74,12 +74,11 @@ impl Stored<'_> {
         let Self { has_own_hash, columns, counts, sums, quantiles, .. } = self;
         require_size("the number of sums", sums.len(), columns.saturating_mul(counts.len()))?;
         let mut buckets = Buckets { has_own_hash, ..Buckets::with_size(columns, counts.len())? };
+        if !quantiles.is_sorted_by(|a, b| a.column < b.column) {
+            return Err(Error::unavailable("opening", "the columns of quantiles are out of order"));
+        }
         for StoredBins { column, accuracy, .. } in &quantiles {
             buckets = buckets.with_quantiles(*column, *accuracy)?;
-        }
-        if !buckets.bins.iter().map(|bins| bins.column).eq(quantiles.iter().map(|bins| bins.column))
-        {
-            return Err(Error::unavailable("opening", "the columns of quantiles are out of order"));
         }
         for (bucket, (&count, sums)) in counts.iter().zip(sums.chunks(columns)).enumerate() {
             buckets.add_sums(bucket, count, sums.iter().copied())?;

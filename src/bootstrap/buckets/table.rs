@@ -13,7 +13,7 @@ use crate::{Number, limits};
 pub(super) const LARGEST: f64 = 1e280;
 const EXPECTED: &str = "finite, and at most 1e280 in size";
 /// Counts up to this are exact as floats.
-const MOST_ROWS: u64 = 1 << 53;
+pub(super) const MOST_ROWS: u64 = 1 << 53;
 
 /// Rows of any number, reduced in one pass to the count and the sums of each bucket of units.
 ///

@@ -10,6 +10,9 @@ use crate::bootstrap::results::distribution::Distribution;
 use crate::numeric::special::{normal_quantile, student_quantile};
 use crate::resample::design::Resampling;
 
+/// Just below √(n / (n - 1)) for five units.
+const HANDFUL: f64 = 1.11;
+
 pub(super) struct Envelope<'a> {
     of: &'a Distribution,
     evidence: &'a Evidence,
@@ -19,6 +22,9 @@ pub(super) struct Envelope<'a> {
     acceleration: f64,
     /// What moves the replicates onto the estimate, if they are off centre.
     shift: f64,
+    /// With a handful of clusters, or of units in each stratum, the replicates span little whatever
+    /// values are possible. Then this is their standard error, and their longer arm.
+    cramped: Option<[f64; 2]>,
 }
 
 impl<'a> Envelope<'a> {
@@ -56,7 +62,16 @@ impl<'a> Envelope<'a> {
         let is_off_centre = evidence.is_off_centre
             || resampling == Resampling::Blocks && evidence.kind == Kind::Unknown;
         let shift = if is_off_centre { -of.bias() } else { 0.0 };
-        Self { of, evidence, endpoints, spread, acceleration, shift }
+        let is_handful = matches!(resampling, Resampling::Strata | Resampling::Clusters)
+            && of.expansion.is_some_and(|by| by.multiple > HANDFUL);
+        let cramped = is_handful.then(|| {
+            let (sorted, middle) = (of.sorted(), of.mean());
+            [
+                of_replicates().standard_error,
+                (middle - sorted[0]).max(sorted[sorted.len() - 1] - middle),
+            ]
+        });
+        Self { of, evidence, endpoints, spread, acceleration, shift, cramped }
     }
 
     /// The ends that each have at most `tail` beyond them.
@@ -95,6 +110,14 @@ impl<'a> Envelope<'a> {
             }
             Kind::Proportions(terms) => outer(within_reach, at(self.score_arm(terms, side, tail))),
             Kind::Quantile | Kind::QuantileOfFewClusters => read,
+        };
+        let further = match self.cramped {
+            Some([error, arm])
+                if t * error > arm || matches!(self.evidence.kind, Kind::Proportions(_)) =>
+            {
+                outer(further, at(t * error))
+            }
+            _ => further,
         };
         let end = outer(outer(read, further), if tail <= 0.5 { at(0.0) } else { read });
         let [least, most] = self.evidence.range;

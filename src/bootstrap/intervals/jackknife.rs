@@ -214,7 +214,14 @@ impl Influence {
         let variance = |share: &Share| {
             if squares > 0.0 || has_series { share.variance } else { share.units.recip() }
         };
-        let degrees_of_freedom = pooled_freedom(shares, variance, |share| share.freedom);
+        let mut degrees_of_freedom = pooled_freedom(shares, variance, |share| share.freedom);
+        if shares.len() > 2 {
+            // A variance on v degrees of freedom has a square (v + 2) / v times too large. Half of
+            // that is taken out: the whole leaves intervals short where one stratum outweighs the rest.
+            let raised = pooled_freedom(shares, variance, |share| share.freedom + 1.0) - 1.0;
+            degrees_of_freedom =
+                raised.min(sum(shares, |share| share.freedom)).max(degrees_of_freedom);
+        }
         let summary = (!has_series).then(|| Summary {
             bias,
             standard_error,

@@ -59,6 +59,7 @@ impl<'a> JackknifePlan<'a> {
                     if member.reliances.iter().all(|&reliance| reliance <= Reliance::Total) {
                         let cuts = Cuts::new(member.design.rows, budget);
                         plan.add(index, cuts.count(), Way::Series(cuts));
+                        plan.units.extend(0..member.design.rows as u32);
                     }
                 }
                 Cost::Standing(standing) => {
@@ -141,7 +142,7 @@ impl<'a> JackknifePlan<'a> {
                 out: group(stratum, number.div_ceil(2)),
                 into: group(stratum, (number ^ 1).div_ceil(2)),
             },
-            Way::Series(cuts) => Variant::Stretch(cuts.stretch(number)),
+            Way::Series(cuts) => cuts.variant(number, &self.units[part.first_unit..]),
         }
     }
 

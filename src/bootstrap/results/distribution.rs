@@ -132,13 +132,17 @@ impl Distribution {
     /// The replicates have the design's variance as they are. But strata of two give them so short
     /// a range that the t interval must be free to pass it.
     pub(crate) fn mark_rescaled(&mut self) {
-        self.expansion.iter_mut().for_each(|expansion| expansion.multiple = 1.0);
         let (deviation, evidence) = (self.deviation(), self.evidence.get_or_insert_default());
         evidence.kind = Kind::KnownRange;
         if let Some(spread) = &mut evidence.spread {
             // The jackknife of a rough statistic can be far too large.
             spread.standard_error = spread.standard_error.min(deviation);
         }
+        let of_spread = evidence.spread.map_or(1.0, |spread| spread.degrees_of_freedom);
+        self.expansion = self.expansion.map(|by| Expansion {
+            multiple: 1.0,
+            degrees_of_freedom: by.degrees_of_freedom.max(of_spread),
+        });
     }
 
     pub(crate) fn validated(self) -> Result<Self> {

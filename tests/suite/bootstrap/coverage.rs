@@ -75,6 +75,21 @@ fn a_handful_of_units() {
 }
 
 #[test]
+fn a_handful_of_units_in_each_stratum() {
+    for (strata, each, rows) in [(2, 2, 5), (4, 2, 5), (4, 2, 1), (1, 4, 5)] {
+        let clusters = Vec::from_iter((0..strata * each * rows).map(|row| row / rows));
+        let scheme =
+            Scheme::clusters_within_strata(&clusters, clusters.iter().map(|c| c / each)).unwrap();
+        assert_covers(0.0, 94.0, 1_000, |boot, rng| {
+            boot.scheme(scheme.clone()).run(&clustered(&clusters, rng), mean)
+        });
+        assert_covers(0.0, 94.0, 1_000, |boot, rng| {
+            boot.scheme(scheme.clone()).median(&clustered(&clusters, rng))
+        });
+    }
+}
+
+#[test]
 fn normal_data_pay_at_most_a_tenth_in_length() {
     for (n, is_built_in) in [(10, true), (10, false), (30, true)] {
         let is_within = |&seed: &u64| {
@@ -198,6 +213,29 @@ fn time_series() {
     assert_covers(0.7, 90.0, 300, |boot, rng| of_lag(boot, &series(0.7, 200, rng)));
     let lynx = interval(of_lag(boot(9_999), &LYNX.map(f64::from)));
     assert!(lynx.contains(0.711) && lynx.lower > 0.4 && lynx.upper < 1.0, "{lynx}");
+}
+
+#[test]
+fn a_slope_on_time_has_an_interval_of_about_the_right_length() {
+    let slope = |rows: &[[f64; 2]]| {
+        let of =
+            |term: fn(&[f64; 2]) -> f64| rows.iter().map(term).sum::<f64>() / rows.len() as f64;
+        let time = of(|row| row[0]);
+        (of(|row| row[0] * row[1]) - time * of(|row| row[1]))
+            / (of(|row| row[0] * row[0]) - time * time)
+    };
+    let study = |boot: Bootstrap, rng: &mut Generator| {
+        let rows =
+            Vec::from_iter(series(0.5, 200, rng).into_iter().zip(0..).map(|(y, t)| [t.into(), y]));
+        boot.scheme(Scheme::circular_blocks(8)).run(&rows, slope)
+    };
+    assert_covers(0.0, 94.0, 400, study);
+    // The slope's variance is 12 / n³ times the long-run variance, which is 3.
+    let ideal = 2.0 * 1.96 * (36.0 / 200f64.powi(3)).sqrt();
+    let lengths = (0..100)
+        .map(|seed| interval(study(boot(199), &mut rng(seed))))
+        .map(|it| it.upper - it.lower);
+    assert!(mean(&Vec::from_iter(lengths)) < 1.25 * ideal);
 }
 
 #[test]

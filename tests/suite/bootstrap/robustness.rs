@@ -74,6 +74,25 @@ fn the_bootstrap_survives_any_numbers() {
     assert!(successes.borrow().iter().all(|&count| count >= 200), "{successes:?}");
 }
 
+#[cfg(feature = "serde")]
+#[test]
+fn damaged_results_are_refused_or_work() {
+    let (x, bits) = ([1.0, 4.0, 2.0, 8.0, 5.0, 7.0], [0, 1, 1, 0, 0, 0]);
+    let pairs = boot(5).scheme(Scheme::strata([0, 0, 1, 1, 2, 2]));
+    for whole in [boot(5).mean(&x), pairs.mean(&bits), pairs.run(&x, mean)] {
+        crate::damage::open_damaged(&whole.unwrap(), 400, |result| {
+            exercise_distribution(&result, 0.9);
+            assert_no_nan(result.clone().join(result).ok());
+        });
+    }
+    let whole = pairs.run(&x, |x| [mean(x), x[0]]).unwrap().with_names(["a", "b"]).unwrap();
+    crate::damage::open_damaged(&whole, 400, |joint| {
+        assert_no_nan((joint.to_string(), joint.covariance().ok(), joint.table(0.9).ok()));
+        assert_no_nan(joint.simultaneous_intervals(0.9).ok());
+        assert_no_nan(joint.adjusted_p_values(1.0, Alternative::TwoSided).ok());
+    });
+}
+
 #[test]
 fn absurd_sizes_are_refused() {
     crate::assert_too_large([

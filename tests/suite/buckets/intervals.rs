@@ -70,6 +70,27 @@ fn two_arms_agree_with_two_samples_of_clusters_on_any_number_of_threads() {
 }
 
 #[test]
+fn buckets_and_surveys_name_the_fields_of_a_struct() {
+    #[derive(Clone)]
+    struct Figures {
+        level: f64,
+        square: f64,
+    }
+    emboot::params!(Figures { level, square });
+    let (log, figures) =
+        (Log::new(40, 1), |x: &[f64]| Figures { level: x[0], square: x[0] * x[0] });
+    let (buckets, boot) = (log.binned(0.01), boot(9));
+    for result in [
+        boot.of_buckets(&buckets, figures),
+        boot.of_buckets(buckets.quantile(0, 0.5), figures),
+        boot.compare_buckets(&buckets, &buckets, |a, _| figures(a)),
+        boot.survey(&log.values, &emboot::Survey::new(), |_, weights| figures(weights)),
+    ] {
+        assert_eq!(result.unwrap().names(), ["level", "square"]);
+    }
+}
+
+#[test]
 fn an_interval_follows_the_unit_and_the_offset() {
     let ends = |scale: f64, offset: f64| {
         let buckets = Log::new(20_000, 8).map(|value| scale * value + offset).buckets();

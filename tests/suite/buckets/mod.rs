@@ -3,6 +3,7 @@
 mod filling;
 mod intervals;
 mod quantiles;
+mod robustness;
 #[cfg(feature = "serde")]
 mod storage;
 

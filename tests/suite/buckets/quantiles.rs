@@ -46,6 +46,18 @@ fn the_spread_is_that_of_the_cluster_bootstrap() {
 }
 
 #[test]
+fn a_far_quantile_has_an_interval_where_units_outnumber_buckets() {
+    let (log, few) = (Log::new(20_000, 6), Buckets::with_size(1, 256).unwrap());
+    let buckets = log.fill(few.with_quantiles(0, 0.01).unwrap());
+    let interval = |probability| {
+        boot(999).of_buckets(buckets.quantile(0, probability), |q| q[0])?.confidence_interval(0.95)
+    };
+    // The normal quantile.
+    assert!(interval(0.999).unwrap().contains(3.090_232));
+    assert_refused(interval(0.999_99), "too few clusters");
+}
+
+#[test]
 fn what_bins_cannot_show_is_refused() {
     let log = Log::new(50, 5);
     let (binned, empty) = (log.binned(0.01), || Buckets::new(1).unwrap());

@@ -47,3 +47,19 @@ fn damage_is_refused() {
         assert!(message.contains(words), "{place}: {message}");
     }
 }
+
+#[test]
+fn damaged_buckets_are_refused_or_work() {
+    crate::damage::open_damaged(
+        &Log::new(9, 1).fill(Buckets::with_size(1, 4).unwrap().with_quantiles(0, 0.5).unwrap()),
+        3_000,
+        |mut buckets| {
+            super::robustness::exercise(&buckets, 1.0);
+            let _ = buckets.push(1, &[2.0]);
+            buckets
+                .merge(&buckets)
+                .iter()
+                .for_each(|both| _ = super::robustness::exercise(both, 0.5));
+        },
+    );
+}
