@@ -19,6 +19,7 @@ pub(crate) struct Weighing {
     design: Design,
     /// For each of the design's rows, its cell and what it adds there. Empty if they are too many.
     parts: Vec<(u32, f64)>,
+    unit_of_part: Vec<u32>,
     original: Vec<f64>,
     draw: Draw,
 }
@@ -52,6 +53,8 @@ pub(crate) struct Shown {
     streams: Option<Streams>,
     drawn: Drawn,
     counts: Vec<u32>,
+    /// How much each unit counts.
+    times: Vec<f64>,
     weights: Vec<f64>,
 }
 
@@ -80,12 +83,9 @@ impl Weighing {
             parts.extend((0..).zip(&frequencies).flat_map(of_cell));
         }
         let checked = Design::new(&Scheme::independent(), subjects.min(limits::ROWS))?;
-        Ok(Self {
-            design: Design { rows: subjects, ..checked },
-            parts,
-            original: frequencies,
-            draw,
-        })
+        let (design, unit_of_part) =
+            (Design { rows: subjects, ..checked }, (0..parts.len() as u32).collect());
+        Ok(Self { design, parts, unit_of_part, original: frequencies, draw })
     }
 
     /// Rows under a scheme. Clusters and blocks take a row whole, and strata its subjects singly.
@@ -149,7 +149,11 @@ impl Weighing {
     fn new(scheme: &Scheme, parts: Vec<(u32, f64)>, cells: usize, draw: Draw) -> Result<Self> {
         let (design, mut original) = (Design::new(scheme, parts.len())?, vec![0.0; cells]);
         parts.iter().for_each(|&(cell, weight)| original[cell as usize] += weight);
-        Ok(Self { design, parts, original, draw })
+        let mut unit_of_part = vec![0; parts.len()];
+        for unit in 0..design.units() {
+            design.rows_of(unit).for_each(|row| unit_of_part[row] = unit as u32);
+        }
+        Ok(Self { design, parts, unit_of_part, original, draw })
     }
 
     pub(crate) fn original(&self) -> &[f64] {
@@ -158,56 +162,44 @@ impl Weighing {
 
     /// The weight of each cell in the version that is shown.
     pub(crate) fn weights<'a>(&'a self, shown: &'a mut Shown) -> &'a [f64] {
-        let Shown { version, streams, drawn, counts, weights } = shown;
+        let (Shown { version, streams, drawn, counts, times, weights }, units) =
+            (shown, self.design.units());
         weights.clear();
         weights.resize(self.original.len(), 0.0);
-        let mut add = |unit: usize, times: f64| {
-            for (cell, weight) in self.design.rows_of(unit).map(|row| self.parts[row]) {
-                weights[cell as usize] += times * weight;
+        times.clear();
+        match (&*version, *streams, self.draw) {
+            (&Version::Drawn(replicate), Some(streams), Draw::Multinomial) => {
+                let record = |cell: usize, count| weights[cell] = count as f64;
+                multinomial(units as u64, &self.original, &mut streams.get(replicate), record);
+                return weights;
             }
-        };
-        let units = self.design.units();
-        match (&*version, streams) {
-            (Version::Drawn(replicate), Some(streams)) => {
-                let rng = &mut streams.get(*replicate);
-                match self.draw {
-                    Draw::Multinomial => {
-                        multinomial(units as u64, &self.original, rng, |cell, count| {
-                            weights[cell] = count as f64
-                        });
-                    }
-                    Draw::Units => {
-                        counts.resize(units, 0);
-                        self.design.draw_counts((*streams, *replicate), drawn, counts);
-                        counts
-                            .iter()
-                            .enumerate()
-                            .for_each(|(unit, &count)| add(unit, count.into()));
-                    }
-                    Draw::Rescaled => {
-                        let drawn = self.design.draw_units((*streams, *replicate), drawn);
-                        counts.clear();
-                        counts.resize(units, 0);
-                        for stratum in self.design.strata() {
-                            let kept = &drawn[stratum.clone()][1..];
-                            kept.iter().for_each(|&unit| counts[unit as usize] += 1);
-                            let scale = stratum.len() as f64 / kept.len() as f64;
-                            stratum.for_each(|unit| add(unit, scale * f64::from(counts[unit])));
-                        }
-                    }
+            (&Version::Drawn(replicate), Some(streams), Draw::Units) => {
+                counts.resize(units, 0);
+                self.design.draw_counts((streams, replicate), drawn, counts);
+                times.extend(counts.iter().copied().map(f64::from));
+            }
+            (&Version::Drawn(replicate), Some(streams), Draw::Rescaled) => {
+                let drawn = self.design.draw_units((streams, replicate), drawn);
+                times.resize(units, 0.0);
+                for stratum in self.design.strata() {
+                    let scale = stratum.len() as f64 / (stratum.len() - 1) as f64;
+                    drawn[stratum][1..].iter().for_each(|&unit| times[unit as usize] += scale);
                 }
             }
-            (Version::Replaced { out, into }, _) => {
-                counts.clear();
-                counts.resize(units, 1);
-                out.iter().for_each(|&unit| counts[unit as usize] = 0);
-                into.iter().for_each(|&unit| counts[unit as usize] = 2);
+            (Version::Replaced { out, into }, ..) => {
                 // The other units make up the weight, as a total needs.
                 let scale = units as f64 / (units + into.len() - out.len()) as f64;
-                (0..units).for_each(|unit| add(unit, scale * f64::from(counts[unit])));
+                times.resize(units, scale);
+                out.iter().for_each(|&unit| times[unit as usize] = 0.0);
+                into.iter().for_each(|&unit| times[unit as usize] = 2.0 * scale);
             }
-            (Version::Stretch(rows), _) => rows.clone().for_each(|row| add(row, 1.0)),
+            (Version::Stretch(rows), ..) => {
+                times.extend((0..units).map(|row| f64::from(rows.contains(&row))))
+            }
             _ => return &self.original,
+        }
+        for (&(cell, weight), &unit) in self.parts.iter().zip(&self.unit_of_part) {
+            weights[cell as usize] += times[unit as usize] * weight;
         }
         weights
     }
