@@ -52,7 +52,7 @@ impl Tested for JointDistribution {
     type Test = JointTest;
 
     fn gather_tests(components: Vec<Test>, names: Vec<String>) -> JointTest {
-        JointTest { names: Names::new(names, components.len()), components }
+        JointTest { names: Names(names), components }
     }
 }
 
@@ -64,7 +64,7 @@ impl JointTest {
 
     /// The name of each metric. One that was given none is called by its index, as `[0]`.
     pub fn names(&self) -> Vec<String> {
-        self.names.all()
+        (0..self.components.len()).map(|index| self.names.get(index)).collect()
     }
 
     /// Names the metrics.
@@ -72,7 +72,7 @@ impl JointTest {
     /// # Errors
     /// Not one name for each.
     pub fn with_names(self, names: impl IntoIterator<Item: ToString>) -> Result<Self> {
-        Ok(Self { names: self.names.replaced(names)?, ..self })
+        Ok(Self { names: Names::of(self.components.len(), names)?, ..self })
     }
 
     /// The p-values, adjusted so that rejecting those at or below α makes any false rejection with

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::bootstrap::results::report::write_mishaps;
 use crate::bootstrap::{Alternative, Provenance, Resampling};
 use crate::report::text::{figure, figure_beside};
 use crate::resample::summaries::ROUNDING;
@@ -119,22 +120,17 @@ impl Test {
     }
 
     pub(super) fn write_heading(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Provenance { resampling, seed, failures, first_failure, was_stopped, .. } =
-            &self.provenance;
-        let scheme = match resampling {
+        let scheme = match self.provenance.resampling {
             Resampling::Strata => " within strata",
             Resampling::Clusters => " of clusters",
             _ => "",
         };
         write!(f, "Permutation test{scheme}: ")?;
-        match seed.filter(|_| !self.is_exact) {
+        match self.provenance.seed.filter(|_| !self.is_exact) {
             None => write!(f, "all {} arrangements", self.replicates.len())?,
             Some(seed) => write!(f, "{} random arrangements, seed {seed}", self.replicates.len())?,
         }
-        writeln!(f, "{}", if *was_stopped { ", stopped early" } else { "" })?;
-        first_failure.iter().try_for_each(|cause| {
-            writeln!(f, "{failures} more failed and are left out, the first because {cause}")
-        })
+        write_mishaps(&self.provenance, f)
     }
 }
 

@@ -53,6 +53,15 @@ impl Interval {
     }
 }
 
+/// Narrows two tail probabilities to where `holds` becomes true.
+pub(crate) fn bracket(mut ends: [f64; 2], holds: impl Fn(f64) -> bool) -> [f64; 2] {
+    for _ in 0..40 {
+        let middle = (ends[0] * ends[1]).sqrt();
+        ends[usize::from(holds(middle))] = middle;
+    }
+    ends
+}
+
 impl Distribution {
     /// The interval by the [recommended method](Self::recommended_method).
     ///
@@ -116,15 +125,8 @@ impl Distribution {
             let leaves_out = |tail: f64| {
                 side.sign() * (null - ends(tail)[side as usize].value) > endpoints.tolerance
             };
-            let (mut low, mut high) = (1.0 / (self.replicates.len() + 1) as f64, 1.0);
-            if leaves_out(low) {
-                return low;
-            }
-            for _ in 0..40 {
-                let middle = (low * high).sqrt();
-                *(if leaves_out(middle) { &mut high } else { &mut low }) = middle;
-            }
-            high
+            let least = 1.0 / (self.replicates.len() + 1) as f64;
+            if leaves_out(least) { least } else { bracket([least, 1.0], leaves_out)[1] }
         };
         Ok(match alternative {
             Alternative::Greater => one_sided(Side::Lower),

@@ -74,29 +74,4 @@ impl Evidence {
             }
         })
     }
-
-    #[cfg(feature = "serde")]
-    pub(crate) fn validate(&self) -> crate::Result<()> {
-        let within = |what, value: f64, least: f64, most: f64| {
-            let expected = format!("from {least:?} to {most:?}");
-            crate::error::require((least..=most).contains(&value), what, value, &expected)
-        };
-        let [least, most] = self.range;
-        within(
-            "the top of the range",
-            most.unwrap_or(f64::MAX),
-            least.unwrap_or(f64::MIN),
-            f64::MAX,
-        )?;
-        if let Some(Spread { standard_error, degrees_of_freedom }) = self.spread {
-            within("the standard error", standard_error, 0.0, f64::MAX)?;
-            within("the number of degrees of freedom", degrees_of_freedom, 1.0, f64::MAX)?;
-        }
-        let Kind::Proportions(proportions) = &self.kind else { return Ok(()) };
-        proportions.iter().try_for_each(|&Proportion { share, weight, rows, units }| {
-            within("a proportion", share, 0.0, 1.0)?;
-            within("the weight of a proportion", weight, f64::MIN, f64::MAX)?;
-            within("the number of rows or units", rows.min(units), 0.5, f64::MAX)
-        })
-    }
 }

@@ -43,6 +43,29 @@ enum Way {
     Series(Cuts),
 }
 
+impl Part {
+    /// How far leaving out each group of a stratum moves the statistic, in units of `scale`.
+    fn shifts(&self, estimate: f64, values: &[f64], scale: f64, shifts: &mut Vec<f64>) {
+        let shift = |value: &f64| value * scale.recip() - estimate * scale.recip();
+        let values = &values[self.evaluations.clone()];
+        shifts.clear();
+        let Way::Exchange(stratum) = &self.way else {
+            return shifts.extend(values.iter().map(shift));
+        };
+        let (mut level, mut curvature) = (0.0, 0.0);
+        shifts.push(level);
+        shifts.extend(values.as_chunks().0.iter().map(|[forward, back]| {
+            level += (shift(back) - shift(forward)) / 2.0;
+            curvature += shift(back) + shift(forward);
+            level
+        }));
+        let offset = curvature / (2 * values.len()) as f64
+            - ndarray::aview1(shifts).sum() / shifts.len() as f64;
+        let makes_up = stratum.units as f64 / (stratum.units - stratum.group) as f64;
+        shifts.iter_mut().for_each(|shift| *shift = makes_up * (*shift + offset));
+    }
+}
+
 impl<'a> JackknifePlan<'a> {
     /// Members that are costly to vary share about `budget` evaluations.
     pub(crate) fn new(members: Vec<Member<'a>>, budget: usize, seed: u64) -> Self {
@@ -207,39 +230,11 @@ impl<'a> JackknifePlan<'a> {
                 cuts.share(estimate / scale, &values, is_total)
             }
             Way::Deletion(stratum) | Way::Exchange(stratum) => {
-                self.shifts(part, estimate, values, scale, &mut room);
+                part.shifts(estimate, values, scale, &mut room);
                 Share::of_stratum(stratum, &room).shrunk(self.members[part.member].magnification)
             }
         };
         Influence::new(&self.parts.iter().map(share).collect::<Vec<_>>(), scale)
-    }
-
-    /// How far leaving out each group of a stratum moves the statistic, in units of `scale`.
-    fn shifts(
-        &self,
-        part: &Part,
-        estimate: f64,
-        values: &[f64],
-        scale: f64,
-        shifts: &mut Vec<f64>,
-    ) {
-        let shift = |value: &f64| value * scale.recip() - estimate * scale.recip();
-        let values = &values[part.evaluations.clone()];
-        shifts.clear();
-        let Way::Exchange(stratum) = &part.way else {
-            return shifts.extend(values.iter().map(shift));
-        };
-        let (mut level, mut curvature) = (0.0, 0.0);
-        shifts.push(level);
-        shifts.extend(values.as_chunks().0.iter().map(|[forward, back]| {
-            level += (shift(back) - shift(forward)) / 2.0;
-            curvature += shift(back) + shift(forward);
-            level
-        }));
-        let offset = curvature / (2 * values.len()) as f64
-            - ndarray::aview1(shifts).sum() / shifts.len() as f64;
-        let makes_up = stratum.units as f64 / (stratum.units - stratum.group) as f64;
-        shifts.iter_mut().for_each(|shift| *shift = makes_up * (*shift + offset));
     }
 
     /// The whole jackknife of a statistic of one number.
@@ -248,7 +243,7 @@ impl<'a> JackknifePlan<'a> {
         for part in &self.parts {
             let mut own = &values[part.evaluations.clone()];
             if let Way::Exchange(_) = part.way {
-                self.shifts(part, estimate, &values, 1.0, &mut shifts);
+                part.shifts(estimate, &values, 1.0, &mut shifts);
                 shifts.iter_mut().for_each(|shift| *shift += estimate);
                 own = &shifts;
             }

@@ -3,30 +3,18 @@
 use crate::data::number::exactly;
 use crate::error::Result;
 
-/// The names of a result's components.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Names {
-    /// One for each component, or none.
-    pub(super) given: Vec<String>,
-    count: usize,
-}
+/// The names of a result's components: one for each, or none.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Names(pub(crate) Vec<String>);
 
 impl Names {
-    pub(crate) fn new(given: Vec<String>, count: usize) -> Self {
-        Self { given, count }
-    }
-
-    pub(crate) fn replaced(&self, names: impl IntoIterator<Item: ToString>) -> Result<Self> {
-        let names = names.into_iter().map(|name| name.to_string());
-        Ok(Self::new(exactly("the number of names", self.count, names)?, self.count))
+    pub(crate) fn of(count: usize, names: impl IntoIterator<Item: ToString>) -> Result<Self> {
+        exactly("the number of names", count, names.into_iter().map(|name| name.to_string()))
+            .map(Self)
     }
 
     pub(crate) fn get(&self, index: usize) -> String {
-        self.given.get(index).cloned().unwrap_or_else(|| format!("[{index}]"))
-    }
-
-    pub(crate) fn all(&self) -> Vec<String> {
-        (0..self.count).map(|index| self.get(index)).collect()
+        self.0.get(index).cloned().unwrap_or_else(|| format!("[{index}]"))
     }
 }
 

@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, Axis};
 
 use super::distribution::Distribution;
 use super::family::{Names, step_down};
-use crate::bootstrap::intervals::confidence::{Alternative, Interval};
+use crate::bootstrap::intervals::confidence::{Alternative, Interval, bracket};
 use crate::error::{Result, require_at_most, require_level, require_size};
 use crate::limits;
 use crate::numeric::random::scramble;
@@ -39,7 +39,7 @@ impl JointDistribution {
 
     /// The name of each component. One that was given none is called by its index, as `[0]`.
     pub fn names(&self) -> Vec<String> {
-        self.names.all()
+        (0..self.components.len()).map(|index| self.names.get(index)).collect()
     }
 
     /// Names the components.
@@ -47,7 +47,7 @@ impl JointDistribution {
     /// # Errors
     /// Not one name for each.
     pub fn with_names(self, names: impl IntoIterator<Item: ToString>) -> Result<Self> {
-        Ok(Self { names: self.names.replaced(names)?, ..self })
+        Ok(Self { names: Names::of(self.components.len(), names)?, ..self })
     }
 
     /// Says which components of the replicate at `place` stand for infinity, in order of place.
@@ -118,12 +118,8 @@ impl JointDistribution {
         for depths in (0..count).map(|index| self.depths(index, Alternative::TwoSided)) {
             least.iter_mut().zip(depths).for_each(|(least, depth)| *least = least.min(depth));
         }
-        let (mut low, mut high) = ((1.0 - level) / count as f64, 1.0 - level);
-        for _ in 0..30 {
-            let middle = (low * high).sqrt();
-            let errs = family_error(&least, middle, count, Alternative::TwoSided) > 1.0 - level;
-            *(if errs { &mut high } else { &mut low }) = middle;
-        }
+        let errs = |each| family_error(&least, each, count, Alternative::TwoSided) > 1.0 - level;
+        let [low, _] = bracket([(1.0 - level) / count as f64, 1.0 - level], errs);
         let intervals = self.confidence_intervals((1.0 - low).min(1f64.next_down()))?;
         Ok(intervals.into_iter().map(|interval| Interval { level, ..interval }).collect())
     }

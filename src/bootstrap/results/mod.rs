@@ -4,6 +4,6 @@ pub(super) mod distribution;
 pub(crate) mod family;
 pub(super) mod joint;
 pub(crate) mod output;
-mod report;
+pub(crate) mod report;
 #[cfg(feature = "serde")]
 mod stored;

@@ -69,11 +69,11 @@ impl Gathered for Distribution {
 
 impl Gathered for JointDistribution {
     fn gather(components: Vec<Distribution>) -> Self {
-        Self { names: Names::new(Vec::new(), components.len()), components }
+        Self { names: Names::default(), components }
     }
 
     fn named(self, names: Vec<String>) -> Self {
-        Self { names: Names::new(names, self.components.len()), ..self }
+        Self { names: Names(names), ..self }
     }
 }
 

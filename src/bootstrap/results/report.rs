@@ -7,6 +7,7 @@ use super::joint::JointDistribution;
 use crate::bootstrap::intervals::confidence::Interval;
 use crate::report::text::{figure, figure_beside, rows_shown, write_omitted, write_table};
 use crate::resample::design::Resampling;
+use crate::resample::replicates::Provenance;
 use crate::resample::summaries::quantile_of_sorted;
 
 impl Interval {
@@ -53,15 +54,14 @@ fn write_provenance(result: &Distribution, f: &mut fmt::Formatter<'_>) -> fmt::R
     if let Some(seed) = provenance.seed {
         write!(f, ", seed {seed}")?;
     }
-    writeln!(f, "{}", if provenance.was_stopped { ", stopped early" } else { "" })?;
-    match &provenance.first_failure {
-        Some(cause) => writeln!(
-            f,
-            "{} more failed and are left out, the first because {cause}",
-            provenance.failures
-        ),
-        None => Ok(()),
-    }
+    write_mishaps(provenance, f)
+}
+
+/// Ends a heading with whatever cut the run short.
+pub(crate) fn write_mishaps(run: &Provenance, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    writeln!(f, "{}", if run.was_stopped { ", stopped early" } else { "" })?;
+    let Some(cause) = &run.first_failure else { return Ok(()) };
+    writeln!(f, "{} more failed and are left out, the first because {cause}", run.failures)
 }
 
 impl Distribution {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use super::distribution::{Distribution, Studentization};
 use super::joint::JointDistribution;
 use super::output::Gathered;
-use crate::bootstrap::intervals::evidence::Evidence;
+use crate::bootstrap::intervals::evidence::{Evidence, Kind, Proportion, Spread};
 use crate::bootstrap::intervals::jackknife::{Expansion, Summary};
 use crate::data::versioned::{self, Version};
 use crate::error::{Error, Result, require, require_at_most, require_each, require_size};
@@ -37,47 +37,45 @@ struct Stored {
     name: Option<String>,
 }
 
+fn within(what: &str, value: f64, least: f64, most: f64) -> Result<()> {
+    require((least..=most).contains(&value), what, value, &format!("from {least:?} to {most:?}"))
+}
+
+fn validate(Evidence { range: [least, most], spread, kind, .. }: &Evidence) -> Result<()> {
+    within("the top of the range", most.unwrap_or(f64::MAX), least.unwrap_or(f64::MIN), f64::MAX)?;
+    if let Some(Spread { standard_error, degrees_of_freedom }) = *spread {
+        within("the standard error", standard_error, 0.0, f64::MAX)?;
+        within("the number of degrees of freedom", degrees_of_freedom, 1.0, f64::MAX)?;
+    }
+    let Kind::Proportions(proportions) = kind else { return Ok(()) };
+    proportions.iter().try_for_each(|&Proportion { share, weight, rows, units }| {
+        within("a proportion", share, 0.0, 1.0)?;
+        within("the weight of a proportion", weight, f64::MIN, f64::MAX)?;
+        within("the number of rows or units", rows.min(units), 0.5, f64::MAX)
+    })
+}
+
 impl Stored {
     fn open(self) -> Result<Distribution> {
         let Self { estimate, jackknife, expansion, has_thin_tail, provenance, evidence, .. } = self;
         let is_complete = (evidence.is_some() || self.name.is_some()) == (self.format.0 == 2);
-        require(
-            is_complete,
-            "the format version",
-            self.format.0.into(),
-            "2 with evidence or a name, 1 without",
-        )?;
-        evidence.iter().try_for_each(Evidence::validate)?;
+        let expected = "2 with evidence or a name, 1 without";
+        require(is_complete, "the format version", self.format.0.into(), expected)?;
+        evidence.iter().try_for_each(validate)?;
         let skipped = provenance.first.saturating_add(provenance.failures);
         require_at_most("the number of resamples", skipped, limits::STORED_NUMBERS)?;
         if let Ok(Summary { bias, standard_error, acceleration, .. }) = &jackknife {
-            require_each(
-                "jackknife figure",
-                [bias, standard_error, acceleration],
-                "finite",
-                f64::is_finite,
-            )?;
+            let figures = [bias, standard_error, acceleration];
+            require_each("jackknife figure", figures, "finite", f64::is_finite)?;
         }
         if let Some(Expansion { multiple, degrees_of_freedom }) = expansion {
-            require((0.5..2.0).contains(&multiple), "the expansion", multiple, "near 1")?;
-            let is_valid = (1.0..f64::INFINITY).contains(&degrees_of_freedom);
-            require(
-                is_valid,
-                "the number of degrees of freedom",
-                degrees_of_freedom,
-                "at least 1",
-            )?;
+            within("the expansion", multiple, 0.5, 2.0)?;
+            within("the number of degrees of freedom", degrees_of_freedom, 1.0, f64::MAX)?;
         }
         let bare = Distribution::new(estimate, self.replicates, provenance);
-        Distribution {
-            studentization: self.studentization,
-            jackknife,
-            expansion,
-            has_thin_tail,
-            evidence,
-            ..bare
-        }
-        .validated()
+        let studentization = self.studentization;
+        Distribution { studentization, jackknife, expansion, has_thin_tail, evidence, ..bare }
+            .validated()
     }
 }
 
@@ -130,7 +128,7 @@ impl<'de> Deserialize<'de> for Distribution {
 /// A list of its components, each of which carries the format version and its name.
 impl Serialize for JointDistribution {
     fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
-        let named = |(index, component)| Named(component, self.names.given.get::<usize>(index));
+        let named = |(index, component)| Named(component, self.names.0.get::<usize>(index));
         serializer.collect_seq(self.components.iter().enumerate().map(named))
     }
 }
