@@ -8,7 +8,8 @@ use crate::error::{Error, Result};
 
 impl<M: EmModel> Fit<M> {
     pub(crate) fn new(model: M, run: Run<M::Params>, search: Search, settings: Em) -> Self {
-        Self { model, run, search, settings, inference: OnceLock::new() }
+        let (inference, closed_form) = (OnceLock::new(), OnceLock::new());
+        Self { model, run, search, settings, inference, closed_form }
     }
 
     /// The estimate.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use crate::Result;
-use crate::em::inference::quantity::Inference;
+use crate::em::inference::quantity::{Inference, Margins};
 use crate::em::outcome::Run;
 use crate::em::{Derived, Direction, Em, Information, Params, Search, Space};
 
@@ -165,4 +165,5 @@ pub struct Fit<M: EmModel, P = <M as EmModel>::Params> {
     /// The settings that made it, which its refits share.
     pub(crate) settings: Em,
     pub(super) inference: OnceLock<Result<Inference>>,
+    pub(super) closed_form: OnceLock<Result<Option<Margins>>>,
 }

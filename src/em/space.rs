@@ -32,6 +32,8 @@ pub struct Space {
     len: usize,
     /// Among the numbers of a whole model: [`repeat`](Self::repeat) does not carry those of a part.
     pub(crate) ties: Option<Arc<Ties>>,
+    /// Whether the objective is counts times the logarithms of simplexes, and nothing else.
+    pub(crate) is_multinomial: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

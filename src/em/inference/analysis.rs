@@ -1,25 +1,37 @@
 //! From a fit to its inference: the active set, the information, and each quantity's error.
 
+use std::sync::OnceLock;
+
 use crate::em::fit::declared_space;
-use crate::em::inference::quantity::{Inference, Quantity};
+use crate::em::inference::quantity::{Inference, Margins, Quantity};
 use crate::em::inference::rank::Spread;
 use crate::em::inference::tangent::Tangent;
 use crate::em::landscape::Landscape;
 use crate::em::params::{names_of, numbers_of, with_numbers};
 use crate::em::run::bounds::ActiveSet;
 use crate::em::settings::DEFAULT_TOLERANCE;
-use crate::em::{Derived, Em, EmModel, Fit, Information, Stop};
+use crate::em::ties::Ties;
+use crate::em::{Derived, Em, EmModel, Fit, Information, Space, Stop};
 use crate::error::{Error, Identifiability, Result, require_at_most, require_each, require_size};
 use crate::limits;
 use crate::report::estimates::Caveat;
 
+/// Computes outside the lock: a thread waiting on the pool may be handed this same call.
+fn cached<T>(lock: &OnceLock<Result<T>>, compute: impl Fn() -> Result<T>) -> Result<&T> {
+    let fresh = lock.get().is_none().then(&compute);
+    lock.get_or_init(|| fresh.unwrap_or_else(compute)).as_ref().map_err(Error::clone)
+}
+
 impl<M: EmModel> Fit<M> {
     pub(super) fn require_small_enough(&self) -> Result<()> {
-        require_at_most(
-            "the number of free parameters",
-            self.free_parameters()?,
-            limits::MATRIX_SIDE,
-        )
+        // Numbers that are tied together still have a row each.
+        let space = declared_space(&self.model)?;
+        let merged = |ties: &Ties| {
+            ties.lost
+                .saturating_sub((0..space.ends().len()).filter(|&at| ties.is_fixed(at)).count())
+        };
+        let rows = space.free_parameters() + space.ties.as_deref().map_or(0, merged);
+        require_at_most("the number of free parameters", rows, limits::MATRIX_SIDE)
     }
 
     pub(super) fn at_maximum<T>(
@@ -37,10 +49,39 @@ impl<M: EmModel> Fit<M> {
     }
 
     pub(super) fn inference(&self) -> Result<&Inference> {
-        // Computed outside the lock: a thread waiting on the pool may be handed this same call.
-        let fresh = self.inference.get().is_none().then(|| self.infer());
-        let stored = self.inference.get_or_init(|| fresh.unwrap_or_else(|| self.infer()));
-        stored.as_ref().map_err(Error::clone)
+        cached(&self.inference, || self.infer())
+    }
+
+    pub(super) fn margins(&self) -> Result<&Margins> {
+        let closed_form = cached(&self.closed_form, || match declared_space(&self.model)? {
+            Space { is_multinomial: true, .. } => {
+                self.at_maximum(|at, active| Ok(self.multinomial_margins(at, active)))
+            }
+            _ => Ok(None),
+        });
+        closed_form?.as_ref().map_or_else(|| Ok(&self.inference()?.margins), Ok)
+    }
+
+    /// A multinomial's variance is p (1 - p) / n. At the maximum, n is the slope in any free p.
+    fn multinomial_margins(&self, at: &Landscape<'_, M>, active: &ActiveSet) -> Option<Margins> {
+        let (slopes, mut quantities) = (self.model.score(at.params)?, self.unmeasured(at, active));
+        for (_, range) in at.space.blocks() {
+            let free = || range.clone().filter(|&index| !active.holds(index));
+            for index in free() {
+                let rest: f64 = free().filter(|&other| other != index).map(|i| at.numbers[i]).sum();
+                quantities[index].set_error((at.numbers[index] * rest / slopes.get(index)?).sqrt());
+            }
+        }
+        let free_parameters = at.space.free_parameters();
+        let identifiability = Identifiability {
+            determined: free_parameters,
+            free_parameters,
+            is_saddle: false,
+            is_exact: true,
+            undetermined: Vec::new(),
+            findings: Vec::new(),
+        };
+        Some(Margins { identifiability, design_freedom: None, quantities })
     }
 
     fn infer(&self) -> Result<Inference> {
@@ -71,46 +112,46 @@ impl<M: EmModel> Fit<M> {
         let (information, spread) = exact.map_or_else(numerical, Ok)?;
 
         let quantities = self.measure(&tangent, &spread)?;
-        let names = names_of(self.params(), quantities.len());
-        let undetermined =
-            names.iter().zip(&quantities).filter(|(_, it)| it.caveat == Some(Caveat::Undetermined));
+        let mut undetermined = Vec::new();
+        if !spread.flat.is_empty() {
+            let named = names_of(self.params(), quantities.len()).into_iter().zip(&quantities);
+            let named = named.filter(|(_, it)| it.caveat == Some(Caveat::Undetermined));
+            undetermined.extend(named.map(|(name, _)| name));
+        }
         let free_parameters = tangent.at.space.free_parameters();
         let mut identifiability = Identifiability {
             determined: free_parameters - spread.flat.ncols(),
             free_parameters,
             is_saddle: spread.is_saddle,
             is_exact,
-            undetermined: undetermined.map(|(name, _)| name.clone()).collect(),
+            undetermined,
             findings: Vec::new(),
         };
         if !identifiability.is_identified() {
             identifiability.findings = self.model.diagnose(tangent.at.params);
         }
-        let Information { observed: information, degrees_of_freedom: design_freedom, .. } =
-            information;
+        let Information { observed, degrees_of_freedom: design_freedom, .. } = information;
+        let margins = Margins { identifiability, design_freedom, quantities };
         let Tangent { directions, allowed, .. } = tangent;
-        Ok(Inference {
-            identifiability,
-            directions,
-            allowed,
-            information,
-            spread,
-            design_freedom,
-            quantities,
-            names,
-        })
+        Ok(Inference { margins, directions, allowed, information: observed, spread })
+    }
+
+    /// Every number, with a caveat if it is held.
+    fn unmeasured(&self, at: &Landscape<'_, M>, active: &ActiveSet) -> Vec<Quantity> {
+        let values = numbers_of(self.params()).into_iter().zip(at.space.ends());
+        let mut quantities: Vec<_> =
+            values.map(|(value, ends)| Quantity::new(value, ends)).collect();
+        at.space.fixed_numbers().for_each(|index| quantities[index].caveat = Some(Caveat::Fixed));
+        for index in active.indices() {
+            quantities[index].caveat = Some(Caveat::OnBoundary);
+        }
+        quantities
     }
 
     /// Carries the spread along the directions over to every number and derived quantity.
     fn measure(&self, tangent: &Tangent<'_, M>, spread: &Spread) -> Result<Vec<Quantity>> {
         let Landscape { space, numbers, .. } = tangent.at;
-        let values = numbers_of(self.params()).into_iter().zip(space.ends());
-        let mut quantities: Vec<_> =
-            values.map(|(value, ends)| Quantity::new(value, ends)).collect();
-        space.fixed_numbers().for_each(|index| quantities[index].caveat = Some(Caveat::Fixed));
-        for index in tangent.active.indices() {
-            quantities[index].caveat = Some(Caveat::OnBoundary);
-        }
+        let mut quantities = self.unmeasured(tangent.at, tangent.active);
         let rates = tangent.rates();
         for (place, rates) in rates.iter().enumerate() {
             rates.iter().for_each(|&(index, rate)| quantities[index].slopes.push((place, rate)));

@@ -5,8 +5,9 @@ use std::ops::Range;
 use linfa_linalg::cholesky::InverseCInplace;
 use ndarray::Array2;
 
-use crate::em::inference::quantity::{Inference, Quantity};
+use crate::em::inference::quantity::{Inference, Margins, Quantity};
 use crate::em::inference::tangent::Tangent;
+use crate::em::params::{name_of, names_of};
 use crate::em::{Direction, EmModel, Fit, Params};
 use crate::error::{Error, Identifiability, Result, require_at_most, require_level};
 use crate::limits;
@@ -42,9 +43,9 @@ impl<M: EmModel> Fit<M> {
     /// [`identifiability`](Self::identifiability).
     pub fn estimates(&self, level: f64) -> Result<Estimates> {
         let z = self.errors_each_way(level)?;
-        let Inference { quantities, names, .. } = self.inference_at_maximum()?;
-        let rows =
-            quantities.iter().zip(names).map(|(quantity, name)| quantity.estimate(name.clone(), z));
+        let quantities = &self.margins_at_maximum()?.quantities;
+        let named = quantities.iter().zip(names_of(self.params(), quantities.len()));
+        let rows = named.map(|(quantity, name)| quantity.estimate(name, z));
         Ok(Estimates::new(level, rows.collect()))
     }
 
@@ -89,15 +90,17 @@ impl<M: EmModel> Fit<M> {
     /// # Errors
     /// A variance beyond the range of `f64`, and as for [`standard_errors`](Self::standard_errors).
     pub fn covariance(&self) -> Result<Array2<f64>> {
-        let (quantities, moves) = (self.quantities()?, &self.inference()?.spread.determined);
+        let Inference { margins: Margins { quantities, .. }, spread, .. } = self.inference()?;
+        let moves = self.quantities().map(|_| &spread.determined)?;
         let entries = quantities.len().saturating_pow(2);
         require_at_most("the size of the covariance matrix", entries, limits::STORED_NUMBERS)?;
         let mut changes = Array2::zeros((quantities.len(), moves.ncols()));
         for (index, quantity) in
             quantities.iter().enumerate().filter(|(_, it)| it.standard_error > 0.0)
         {
-            let (name, error) = (&self.inference()?.names[index], quantity.standard_error);
+            let error = quantity.standard_error;
             if !(error * error).is_normal() {
+                let name = name_of(self.params(), index);
                 let reason = format!("the variance of {name}, {error:e} squared, is beyond an f64");
                 return Err(Error::unavailable("the covariance", reason + "; use other units"));
             }
@@ -143,9 +146,10 @@ impl<M: EmModel> Fit<M> {
     ///
     /// # Errors
     /// The model declares no [`Space`](crate::Space); the fit has not converged, or has more than
-    /// [`limits::MATRIX_SIDE`] free parameters.
+    /// [`limits::MATRIX_SIDE`] free parameters. One class of binary, categorical or binomial items
+    /// has a closed form, so there that limit binds only calls that need the whole matrix.
     pub fn identifiability(&self) -> Result<&Identifiability> {
-        Ok(&self.inference()?.identifiability)
+        Ok(&self.margins()?.identifiability)
     }
 
     /// The flattened numbers whose maximum lies on a bound of the space.
@@ -185,13 +189,14 @@ impl<M: EmModel> Fit<M> {
     }
 
     pub(crate) fn design_freedom(&self) -> Result<Option<f64>> {
-        Ok(self.inference()?.design_freedom)
+        Ok(self.margins()?.design_freedom)
     }
 
     /// How some rows of the estimates change under each independent move of one standard error,
     /// and under each move that costs nothing.
     pub(crate) fn moves(&self, rows: Range<usize>) -> Result<[Array2<f64>; 2]> {
-        let Inference { quantities, spread, .. } = self.inference_at_maximum()?;
+        let Inference { margins: Margins { quantities, .. }, spread, .. } =
+            self.inference_at_maximum()?;
         Ok([&spread.determined, &spread.flat].map(|moves| {
             let mut changes = Array2::zeros((rows.len(), moves.ncols()));
             for (mut row, quantity) in changes.rows_mut().into_iter().zip(&quantities[rows.clone()])
@@ -210,7 +215,7 @@ impl<M: EmModel> Fit<M> {
     }
 
     pub(in crate::em) fn quantities(&self) -> Result<&[Quantity]> {
-        let Inference { identifiability, quantities, .. } = self.inference_at_maximum()?;
+        let Margins { identifiability, quantities, .. } = self.margins_at_maximum()?;
         match identifiability.is_identified() || quantities.iter().any(|it| it.standard_error > 0.0)
         {
             true => Ok(quantities),
@@ -218,11 +223,15 @@ impl<M: EmModel> Fit<M> {
         }
     }
 
-    pub(super) fn inference_at_maximum(&self) -> Result<&Inference> {
-        let inference = self.inference()?;
-        match inference.identifiability.is_saddle {
-            true => Err(Error::NotIdentified(inference.identifiability.clone())),
-            false => Ok(inference),
+    fn margins_at_maximum(&self) -> Result<&Margins> {
+        let margins = self.margins()?;
+        match margins.identifiability.is_saddle {
+            true => Err(Error::NotIdentified(margins.identifiability.clone())),
+            false => Ok(margins),
         }
+    }
+
+    pub(super) fn inference_at_maximum(&self) -> Result<&Inference> {
+        self.margins_at_maximum().and_then(|_| self.inference())
     }
 }

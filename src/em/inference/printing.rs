@@ -10,14 +10,15 @@ use crate::report::text::{counted, with_decimals};
 impl<M: EmModel> Fit<M> {
     /// Whether a report may ask for standard errors without starting a long computation.
     pub(crate) fn is_quick_to_infer(&self) -> bool {
-        let Ok(free) = self.free_parameters() else { return false };
+        let Some(space) = self.model.space() else { return false };
+        let free = space.free_parameters();
         let is_small = match self.model.information_cost() {
             Some(cost) => free <= 300 && cost <= 2e9,
             None => {
                 free <= 20 && self.model.observations().unwrap_or(1.0) * (free * free) as f64 <= 1e7
             }
         };
-        self.converged() && (is_small || self.inference.get().is_some())
+        self.converged() && (is_small || space.is_multinomial || self.inference.get().is_some())
     }
 
     pub(in crate::em) fn write_estimates(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -64,16 +65,20 @@ impl<M: EmModel> Fit<M> {
             && search.starts > 1
         {
             write!(f, "{} of {} starts reached this optimum", best.starts, search.starts)?;
-            if let Some(next) = rivals.first() {
-                let others = counted(rivals.len(), "other", "others");
-                write!(
-                    f,
-                    "; {others} found, {} or more below",
-                    with_decimals(best.log_likelihood - next.log_likelihood, 4)
-                )?;
+            // An optimum is ranked by its merit, so a spurious one may be higher than the best.
+            let gaps = rivals.iter().map(|rival| best.log_likelihood - rival.log_likelihood);
+            let (lower, higher): (Vec<f64>, Vec<f64>) = gaps.partition(|&gap| gap > 0.0);
+            if let Some(gap) = lower.iter().copied().reduce(f64::min) {
+                let others = counted(lower.len(), "other", "others");
+                write!(f, "; {others} found, {} or more below", with_decimals(gap, 4))?;
             }
-            if let Some(first) = search.failures.first() {
-                write!(f, "; {} failed ({first})", search.failures.len())?;
+            if !higher.is_empty() {
+                write!(f, "; {} higher but set aside as spurious", higher.len())?;
+            }
+            match &search.failures[..] {
+                [] => {}
+                few if 2 * few.len() < search.starts => write!(f, "; {} failed", few.len())?,
+                most => write!(f, "; {} failed ({})", most.len(), most[0])?,
             }
             writeln!(f, ".")?;
         }

@@ -7,17 +7,22 @@ use crate::em::inference::rank::Spread;
 use crate::error::Identifiability;
 use crate::report::estimates::{Caveat, Estimate};
 
+/// What can be told of each number by itself.
+#[derive(Clone, Debug)]
+pub(in crate::em) struct Margins {
+    pub(super) identifiability: Identifiability,
+    pub(super) design_freedom: Option<f64>,
+    pub(super) quantities: Vec<Quantity>,
+}
+
 #[derive(Clone, Debug)]
 pub(in crate::em) struct Inference {
-    pub(super) identifiability: Identifiability,
+    pub(super) margins: Margins,
     pub(super) directions: Vec<Direction>,
     /// Under ties, the combinations of the directions that keep them.
     pub(super) allowed: Option<Array2<f64>>,
     pub(super) information: Array2<f64>,
     pub(super) spread: Spread,
-    pub(super) design_freedom: Option<f64>,
-    pub(super) quantities: Vec<Quantity>,
-    pub(super) names: Vec<String>,
 }
 
 /// One number of the estimate, or a function of them.
@@ -45,7 +50,11 @@ impl Quantity {
         if matches!(self.caveat, Some(Caveat::Undetermined | Caveat::OnBoundary)) {
             return;
         }
-        self.standard_error = length(&self.changes(&spread.determined));
+        self.set_error(length(&self.changes(&spread.determined)));
+    }
+
+    pub(super) fn set_error(&mut self, standard_error: f64) {
+        self.standard_error = standard_error;
         if (self.value - self.range.0).min(self.range.1 - self.value) < 2.0 * self.standard_error {
             self.caveat = Some(Caveat::NearBoundary);
         }

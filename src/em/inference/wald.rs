@@ -3,10 +3,12 @@
 use std::fmt;
 
 use ndarray::{Array1, Array2, ArrayRef1};
+use rustc_hash::FxHashMap;
 use statrs::function::beta::checked_beta_reg;
 
-use crate::em::inference::quantity::{Quantity, length};
+use crate::em::inference::quantity::{Inference, Quantity, length};
 use crate::em::inference::rank::{FLAT_REACH, Spread};
+use crate::em::params::names_of;
 use crate::em::{EmModel, Fit, Information};
 use crate::error::{Error, Result, require, require_at_most};
 use crate::limits;
@@ -40,6 +42,25 @@ impl Hypothesis {
             terms: terms.into_iter().map(|(name, factor)| (name.into(), factor)).collect(),
             total,
         }
+    }
+
+    /// How far the `named` estimates are from it, and the size of its terms.
+    fn difference(&self, named: &FxHashMap<&str, &Quantity>) -> Result<(Quantity, f64)> {
+        require(self.total.is_finite(), "the total of a hypothesis", self.total, "finite")?;
+        let (mut sum, mut size) =
+            (Quantity::new(-self.total, (f64::NEG_INFINITY, f64::INFINITY)), 0.0);
+        for (name, factor) in &self.terms {
+            require(factor.is_finite(), &format!("the factor of {name}"), *factor, "finite")?;
+            let unknown = || refusal(format!("no estimate is named {name:?}"));
+            let term = named.get(name.as_str()).ok_or_else(unknown)?;
+            if term.caveat == Some(Caveat::OnBoundary) {
+                return Err(refusal(format!("{name} is on a boundary")));
+            }
+            sum.value += factor * term.value;
+            sum.slopes.extend(term.slopes.iter().map(|&(along, slope)| (along, factor * slope)));
+            size += (factor * term.value).abs();
+        }
+        Ok((sum, size))
     }
 }
 
@@ -100,6 +121,7 @@ impl WaldTest {
             return Err(refusal("the hypotheses leave nothing to test"));
         }
         let (square, count) = (parts.dot(&parts), parts.len() as f64);
+        require(square.is_finite(), "the Wald statistic", square, "finite")?;
         let denominator = design_freedom.map(|freedom| freedom - count + 1.0);
         let (statistic, p_value) = match design_freedom.zip(denominator) {
             None => (square, chi_squared_tail(square, count)),
@@ -151,11 +173,13 @@ impl<M: EmModel> Fit<M> {
         let hypotheses: Vec<Hypothesis> =
             hypotheses.into_iter().take(limits::MATRIX_SIDE + 1).map(Into::into).collect();
         require_at_most("the number of hypotheses", hypotheses.len(), limits::MATRIX_SIDE)?;
-        let spread = &self.inference_at_maximum()?.spread;
+        let Inference { margins, spread, .. } = self.inference_at_maximum()?;
+        let names = names_of(self.params(), margins.quantities.len());
+        let named = names.iter().map(String::as_str).zip(&margins.quantities).rev().collect();
         let mut differences = Array1::zeros(hypotheses.len());
         let mut changes = Array2::zeros((hypotheses.len(), spread.determined.ncols()));
         for (row, hypothesis) in hypotheses.iter().enumerate() {
-            let (difference, size) = self.difference(hypothesis)?;
+            let (difference, size) = hypothesis.difference(&named)?;
             if difference.is_undetermined(spread) {
                 return Err(refusal(format!("the data do not determine hypothesis {row}")));
             }
@@ -169,25 +193,5 @@ impl<M: EmModel> Fit<M> {
             }
         }
         WaldTest::new(&differences, changes.dot(&changes.t()), self.design_freedom()?)
-    }
-
-    /// How far the estimates are from a hypothesis, and the size of its terms.
-    fn difference(&self, Hypothesis { terms, total }: &Hypothesis) -> Result<(Quantity, f64)> {
-        require(total.is_finite(), "the total of a hypothesis", *total, "finite")?;
-        let (mut sum, mut size) = (Quantity::new(-total, (f64::NEG_INFINITY, f64::INFINITY)), 0.0);
-        let inference = self.inference_at_maximum()?;
-        for (name, factor) in terms {
-            require(factor.is_finite(), &format!("the factor of {name}"), *factor, "finite")?;
-            let place = inference.names.iter().position(|known| known == name);
-            let place = place.ok_or_else(|| refusal(format!("no estimate is named {name:?}")))?;
-            let term = &inference.quantities[place];
-            if term.caveat == Some(Caveat::OnBoundary) {
-                return Err(refusal(format!("{name} is on a boundary")));
-            }
-            sum.value += factor * term.value;
-            sum.slopes.extend(term.slopes.iter().map(|&(along, slope)| (along, factor * slope)));
-            size += (factor * term.value).abs();
-        }
-        Ok((sum, size))
     }
 }

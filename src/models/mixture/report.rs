@@ -7,6 +7,7 @@ use super::model::Mixture;
 use super::parameters::layout::Layout;
 use super::parameters::values::Parameters;
 use crate::Fit;
+use crate::data::survey::Sampling;
 use crate::report::estimates::Caveat;
 use crate::report::text::{
     counted, figure_beside, rows_shown, with_decimals, write_omitted, write_table,
@@ -44,6 +45,13 @@ fn write_statistics<F: Family>(fit: &Fit<Mixture<F>>, f: &mut fmt::Formatter<'_>
         write!(f, ", relative entropy {:.3}", all.relative_entropy)?;
     }
     writeln!(f)?;
+    match likelihood.counts.sampling().map(Sampling::degrees_of_freedom) {
+        Some(Some(df)) => {
+            writeln!(f, "Survey: a pseudo-likelihood, and design-based errors on {df} df")?
+        }
+        Some(None) => writeln!(f, "Sandwich standard errors")?,
+        None => {}
+    }
     if !likelihood.skipped.is_empty() {
         writeln!(
             f,
@@ -101,6 +109,7 @@ pub(super) fn write_figures(
     write_table(f, &rows)?;
     write_omitted(f, omitted, "rows")?;
     write_omitted(f, layout.classes - classes, "classes")?;
+    writeln!(f, "Headings count from 1, but indices and names of estimates from 0.")?;
     if errors.is_some() {
         writeln!(f, "Standard errors in parentheses.")?;
     }

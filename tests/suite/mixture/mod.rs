@@ -3,6 +3,7 @@
 mod diagnostics;
 mod fits;
 mod input;
+mod one_class;
 mod properties;
 mod reports;
 mod robustness;

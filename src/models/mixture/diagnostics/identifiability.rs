@@ -4,7 +4,7 @@ use crate::data::labels::listed;
 use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::parameters::values::Parameters;
 
-/// Classes are named as in the report, from one.
+/// Classes are numbered from one, as in the report, and by index, as in the names of estimates.
 pub(crate) fn reasons(likelihood: &Likelihood, params: &Parameters) -> Vec<String> {
     const EMPTY: f64 = 1e-7;
     const ALIKE: f64 = 1e-8;
@@ -12,10 +12,11 @@ pub(crate) fn reasons(likelihood: &Likelihood, params: &Parameters) -> Vec<Strin
 
     let is_alike = |a: usize, b: usize| params.distance(a, params, b) <= ALIKE;
     let about = |class: usize| match params.weights()[class] < EMPTY {
-        true => Some(format!("class {} is empty", class + 1)),
-        false => (0..class)
-            .find(|&earlier| is_alike(earlier, class))
-            .map(|twin| format!("classes {} and {} are the same", twin + 1, class + 1)),
+        true => Some(format!("class {} is empty (index {class})", class + 1)),
+        false => (0..class).find(|&earlier| is_alike(earlier, class)).map(|twin| {
+            let indices = format!("indices {twin} and {class}");
+            format!("classes {} and {} are the same ({indices})", twin + 1, class + 1)
+        }),
     };
     let mut findings: Vec<String> =
         (0..params.classes()).filter_map(about).take(MOST_FINDINGS).collect();

@@ -44,6 +44,9 @@ pub(super) fn generic_rank(layout: &Layout, items: &[usize], strata: usize, tria
 
     let mut rng = Streams::new(0, Purpose::GenericPoint).get(0);
     let each_class = items.iter().sum::<usize>() - items.len();
+    if classes == 1 {
+        return each_class;
+    }
     let probabilities: Vec<Vec<u64>> = (0..classes).map(|_| draw(each_class, &mut rng)).collect();
     let settings: Vec<_> =
         (0..strata).map(|_| (draw(classes, &mut rng), draw(width, &mut rng))).collect();

@@ -68,6 +68,10 @@ impl<F: Family> EmModel for Mixture<F> {
         *params = MixtureParams::from_inner(params.inner.reordered(&order));
     }
 
+    fn score(&self, params: &Self::Params) -> Option<Vec<f64>> {
+        self.likelihood.multinomial_score(&params.inner)
+    }
+
     fn information(&self, params: &Self::Params, directions: &[Direction]) -> Option<Information> {
         Some(Derivatives::new(&self.likelihood, &params.inner, directions)?.information())
     }

@@ -15,6 +15,7 @@ use crate::emission::mixed::parts::{Product, Variable};
 use crate::error::{Error, Result, require_at_most, require_size};
 use crate::models::mixture::confirmatory::stated::Constraints;
 use crate::models::mixture::membership::covariates::Subjects;
+use crate::models::mixture::membership::kinds::Membership;
 use crate::models::mixture::membership::penalty::infinite_directions;
 use crate::models::mixture::parameters::layout::Layout;
 use crate::models::mixture::parameters::values::Parameters;
@@ -100,7 +101,30 @@ impl Likelihood {
     pub(crate) fn space(&self) -> Space {
         let mut space = self.layout.space();
         space.ties = self.constraints.as_ref().map(|constraints| Arc::clone(&constraints.ties));
+        space.is_multinomial = self.is_multinomial();
         space
+    }
+
+    /// Whether this is one class of independent items whose sums are the counts of their categories.
+    fn is_multinomial(&self) -> bool {
+        let Layout { classes: 1, membership: Membership::Weights, emission, .. } = &*self.layout
+        else {
+            return false;
+        };
+        let categories: usize = emission.simplexes().iter().map(Range::len).sum();
+        [emission.numbers() + emission.shared(), emission.sums()] == [categories; 2]
+            && self.is_exploratory()
+            && self.counts.survey.is_none()
+    }
+
+    /// The gradient of a model that [`is_multinomial`](Self::is_multinomial).
+    pub(crate) fn multinomial_score(&self, params: &Parameters) -> Option<Vec<f64>> {
+        let expected = self.is_multinomial().then(|| self.expected(params))?;
+        let ExpectedCounts { at, sizes, emission, failure: None, .. } = expected else {
+            return None;
+        };
+        let counts = sizes.iter().chain(&emission).map(|count| count + self.pseudo_count);
+        Some(counts.zip(at).map(|(count, p)| if count > 0.0 { count / p } else { 0.0 }).collect())
     }
 
     /// Whether nothing is constrained and no item depends on another.
