@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use crate::em::optima::{Optimum, Search};
 use crate::em::outcome::{Run, StopReason};
@@ -20,6 +20,9 @@ const MOST_STARTS: usize = 200;
 const MOST_SAMPLE_STARTS: usize = 40;
 /// So many starts are random, and after them one in so many. The others are neighbours of the best.
 const RANDOM: usize = 8;
+/// The iterations spent on a model that stays far below its bar. A class that fits only noise
+/// climbs more slowly the more rows there are, so its search would otherwise outgrow the table.
+const MOST_FUTILE_ITERATIONS: usize = 6_000;
 
 impl Em {
     /// Searches for the highest maximum from many starts, in parallel.
@@ -40,13 +43,23 @@ impl Em {
         M: RandomStart + Sync,
         M::Params: Send,
     {
+        self.fit_against(model, f64::NEG_INFINITY)
+    }
+
+    /// As [`fit`](Self::fit), for a model that is of no use below a log-likelihood of `bar`.
+    pub(crate) fn fit_against<M: RandomStart<Params: Send> + Sync>(
+        &self,
+        model: M,
+        bar: f64,
+    ) -> Result<Fit<M>> {
         self.validate()?;
         let free = model.space().map_or(0, |space| space.free_parameters());
         let fixed = self.starts.or(model.has_one_maximum().then_some(1));
-        let searcher = Searcher { em: self, fixed, free, halted: AtomicBool::new(false) };
+        let (halted, iterations) = Default::default();
+        let searcher = Searcher { em: self, fixed, free, halted, iterations };
         let Findings { search, mut leaders } = match searcher.through_a_sample(&model) {
             Some(findings) => findings,
-            None => searcher.search(&model, MOST_STARTS, 1)?,
+            None => searcher.search(&model, MOST_STARTS, 1, bar)?,
         };
         let mut run = leaders.swap_remove(0);
         model.canonicalise(&mut run.params);
@@ -61,6 +74,8 @@ struct Searcher<'a> {
     free: usize,
     /// Set once the observer has ended the fit.
     halted: AtomicBool,
+    /// Of all starts so far, on samples too.
+    iterations: AtomicUsize,
 }
 
 struct Findings<P> {
@@ -96,9 +111,13 @@ impl Searcher<'_> {
         self.halted.load(Ordering::Relaxed)
     }
 
-    /// How many optima are so close behind the best that they may differ from it only by chance.
+    /// Heights this close may differ only by chance.
+    fn chance(&self) -> f64 {
+        10.0 + 0.1 * self.free as f64
+    }
+
     fn rivals(&self, search: &Search) -> usize {
-        search.within(10.0 + 0.1 * self.free as f64).saturating_sub(1)
+        search.within(self.chance()).saturating_sub(1)
     }
 
     /// Searches ever larger samples, until one has a best optimum with no rival, and stands for
@@ -113,7 +132,8 @@ impl Searcher<'_> {
             (Streams::new(self.em.seed, Purpose::Samples), (8 * self.free).max(1_000));
         loop {
             let sample = model.sample(rows, &mut streams.get(rows))?;
-            if let Ok(found) = self.search(&sample, MOST_SAMPLE_STARTS, MOST_SAMPLE_STARTS)
+            if let Ok(found) =
+                self.search(&sample, MOST_SAMPLE_STARTS, MOST_SAMPLE_STARTS, f64::NEG_INFINITY)
                 && (self.is_halted() || !found.search.cut_short && self.rivals(&found.search) == 0)
                 && let Some(whole) = self.finish(model, found, observations / rows as f64)
             {
@@ -166,7 +186,13 @@ impl Searcher<'_> {
         Some(findings)
     }
 
-    fn search<M>(&self, model: &M, most_starts: usize, kept: usize) -> Result<Findings<M::Params>>
+    fn search<M>(
+        &self,
+        model: &M,
+        most_starts: usize,
+        kept: usize,
+        bar: f64,
+    ) -> Result<Findings<M::Params>>
     where
         M: RandomStart + Sync,
         M::Params: Send,
@@ -187,10 +213,16 @@ impl Searcher<'_> {
             let is_settled = is_confirmed(search)
                 && (search.optima.len() == 1 || tried >= model.fewest_starts())
                 && tried >= FEWEST_TRIES.max(found_at + patience(search).max(12));
+            let is_futile = tried >= FEWEST_TRIES
+                && self.iterations.load(Ordering::Relaxed) >= MOST_FUTILE_ITERATIONS
+                && findings
+                    .leaders
+                    .first()
+                    .is_some_and(|best| best.log_likelihood + self.chance() < bar);
             // Each batch learns from those before it, so its size cannot follow the threads.
             let batch = match self.fixed {
                 Some(starts) => (starts - tried).min(tried.clamp(2, 256)),
-                None if is_settled || tried >= 4 * most_starts => 0,
+                None if is_settled || is_futile || tried >= 4 * most_starts => 0,
                 None => (most_starts - search.starts).min(tried.clamp(2, 4)),
             };
             if batch == 0 {
@@ -257,7 +289,10 @@ impl Searcher<'_> {
                 }
             })
         };
-        parallel::map(numbers.len(), Load::Unknown, || (), start).into_iter().flatten()
+        // A batch is too short to spend its first start on learning whether threads would pay.
+        let is_heavy = model.information_cost().is_some_and(|cost| cost > 2e6);
+        let load = if is_heavy { Load::Heavy } else { Load::Unknown };
+        parallel::map(numbers.len(), load, || (), start).into_iter().flatten()
     }
 
     /// A start has entered an optimum once it is just below it and gaining as little. It has fallen
@@ -290,6 +325,7 @@ impl Searcher<'_> {
                         .then_some(Ending::FellBehind));
             ending.is_some()
         })?;
+        self.iterations.fetch_add(run.trace.len(), Ordering::Relaxed);
         Ok(ending.filter(|_| run.reason == StopReason::Observer).unwrap_or(Ending::Climbed(run)))
     }
 }

@@ -104,6 +104,7 @@ fn absurd_sizes_are_refused() {
         BernoulliMixture::new(&array![[1]], usize::MAX).err(),
         BernoulliMixture::new(&array![[1]].broadcast((usize::MAX / 2, 1)).unwrap(), 2).err(),
         values(1).compare_classes(1..=usize::MAX, &Em::new()).err(),
+        values(1).compare_classes(std::iter::repeat(2), &Em::new()).err(),
         BernoulliMixture::new(&Array2::<u8>::zeros((100_000, 1)), 10_000).err(),
         values(216).with_covariates(&Array2::from_shape_fn((16, 1), |(row, _)| row)).err(),
         one.simulate(usize::MAX, &mut rng(1)).err(),

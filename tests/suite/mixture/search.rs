@@ -98,3 +98,26 @@ fn a_few_far_rows_that_a_sample_lacks_get_their_class() {
         assert_abs_diff_eq!(fit.params().weights()[1], 6.0 / 30_000.0, epsilon = 1e-9);
     }
 }
+
+#[test]
+fn a_comparison_spends_little_on_a_class_that_fits_noise() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+    let rng = &mut crate::rng(3);
+    let table =
+        ndarray::Array2::from_shape_simple_fn((5_000, 20), || rand::RngExt::random_bool(rng, 0.5));
+    let (model, spent) =
+        (emboot::models::BernoulliMixture::new(&table, 3).unwrap(), Arc::new(AtomicUsize::new(0)));
+    let counter = Arc::clone(&spent);
+    let em = Em::new().observe(move |_| {
+        counter.fetch_add(1, Relaxed);
+        std::ops::ControlFlow::Continue(())
+    });
+    let comparison = model.compare_classes([1, 3], &em).unwrap();
+    let in_comparison = spent.swap(0, Relaxed);
+    let alone = em.fit(model).unwrap();
+    assert!(in_comparison < spent.load(Relaxed), "{in_comparison} against {spent:?}");
+    assert_eq!(comparison.best_by_bic().model().classes(), 1);
+    assert!(alone.log_likelihood() - comparison.fits()[1].log_likelihood() < 5.0);
+}

@@ -5,11 +5,12 @@ use std::fmt;
 
 use super::criteria::Criteria;
 use crate::emission::normal::{Covariance, Normal};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, require_at_most};
 use crate::models::mixture::families::family::Family;
+use crate::models::mixture::fitting::likelihood::Likelihood;
 use crate::models::mixture::model::Mixture;
 use crate::report::text::{with_decimals, write_table};
-use crate::{Em, Fit, StopReason};
+use crate::{Em, Fit, StopReason, limits};
 
 /// Fits of the same data with different numbers of classes or shapes. Printing it gives a table.
 #[derive(Clone, Debug)]
@@ -23,6 +24,10 @@ impl<F: Family> Mixture<F> {
     /// Fits each number of classes in turn. A model that fails is listed among the
     /// [`failures`](ClassComparison::failures). If the observer of `em` ends one fit, the comparison
     /// holds those before it.
+    ///
+    /// With 4,000 or more distinct rows, a model whose BIC stays far above an earlier one's is
+    /// searched for only 24 starts or 6,000 iterations, whichever is more. [`Em::fit`] may then
+    /// find a slightly higher optimum.
     ///
     /// ```
     /// use emboot::{Em, models::BinomialMixture};
@@ -59,15 +64,26 @@ impl<F: Family> ClassComparison<F> {
         em: &Em,
     ) -> Result<Self> {
         let each_kind = |classes| kinds.iter().map(move |kind| kind.clone().with_classes(classes));
+        let classes = classes.into_iter().take(limits::CLASSES + 1).collect::<Vec<_>>();
+        require_at_most("the length of the range of classes", classes.len(), limits::CLASSES)?;
         let models = classes.into_iter().flat_map(each_kind).collect::<Result<Vec<_>>>()?;
         if models.is_empty() {
             return Err(Error::Empty { what: "the range of classes" });
         }
-        let (mut fits, mut failures) = (Vec::new(), Vec::new());
+        let (mut fits, mut failures, mut lowest) = (Vec::new(), Vec::new(), f64::INFINITY);
         for model in models {
-            match em.fit(model.clone()) {
+            let Likelihood { patterns, counts, .. } = &model.likelihood;
+            let penalty =
+                model.likelihood.space().free_parameters() as f64 * counts.sample_size.ln();
+            // The log-likelihood that would tie the lowest BIC. Small tables are quick anyway.
+            let bar =
+                if patterns.len() >= 4_000 { (penalty - lowest) / 2.0 } else { f64::NEG_INFINITY };
+            match em.fit_against(model.clone(), bar) {
                 Ok(fit) if fit.stop_reason() == StopReason::Observer => break,
-                Ok(fit) => fits.push(fit),
+                Ok(fit) => {
+                    lowest = lowest.min(fit.bic()?);
+                    fits.push(fit);
+                }
                 Err(error) => failures.push((model, error)),
             }
         }
@@ -145,7 +161,12 @@ impl<F: Family> fmt::Display for ClassComparison<F> {
                     "{:.3}",
                     fit.params().weights().fold(1.0, |least, &weight| weight.min(least))
                 ),
-                format!("{}/{}", search.optima[0].starts, search.starts),
+                format!(
+                    "{}/{}{}",
+                    search.optima[0].starts,
+                    search.starts,
+                    if search.cut_short { "?" } else { "" }
+                ),
                 identified.into(),
             ]);
         }
@@ -154,6 +175,16 @@ impl<F: Family> fmt::Display for ClassComparison<F> {
             f,
             "* Lowest BIC. Smallest: the least weight. Starts: those that reached the best optimum."
         )?;
+        if self.fits.iter().any(|fit| fit.search().cut_short) {
+            writeln!(f, "? The search ended before confirming it: a higher optimum may exist.")?;
+        }
+        let classes = self.best_by_bic().model().classes();
+        if self.fits.len() > 1
+            && self.failures.is_empty()
+            && self.fits.iter().all(|fit| fit.model().classes() <= classes)
+        {
+            writeln!(f, "BIC is lowest at the most classes tried: more may be better still.")?;
+        }
         let mut failures = self.failures.iter();
         failures.try_for_each(|(model, error)| writeln!(f, "No fit with {}: {error}", name(model)))
     }
