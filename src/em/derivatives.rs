@@ -2,6 +2,8 @@
 
 use ndarray::{Array2, ArrayRef2};
 
+use crate::error::{Result, require, require_size};
+
 /// A way for the parameters to move without leaving their space.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -58,6 +60,18 @@ impl Information {
             }
         }
         Some(Self::new(observed))
+    }
+
+    pub(super) fn validate(&self, size: usize) -> Result<()> {
+        let freedom = self.degrees_of_freedom.unwrap_or(1.0);
+        let what = "the information's `degrees_of_freedom`";
+        require((1.0..f64::INFINITY).contains(&freedom), what, freedom, "finite and at least 1")?;
+        for matrix in self.score_products.iter().chain(&self.score_variance).chain([&self.observed])
+        {
+            require_size("the height of the model's information", matrix.nrows(), size)?;
+            require_size("the width of the model's information", matrix.ncols(), size)?;
+        }
+        Ok(())
     }
 
     /// The same along combinations of its directions, one in each column of `moves`.

@@ -3,12 +3,12 @@
 use std::sync::OnceLock;
 
 use crate::em::fit::declared_space;
+use crate::em::inference::active_set::ActiveSet;
 use crate::em::inference::quantity::{Inference, Margins, Quantity};
 use crate::em::inference::rank::Spread;
 use crate::em::inference::tangent::Tangent;
 use crate::em::landscape::Landscape;
 use crate::em::params::{names_of, numbers_of, with_numbers};
-use crate::em::run::bounds::ActiveSet;
 use crate::em::settings::DEFAULT_TOLERANCE;
 use crate::em::ties::Ties;
 use crate::em::{Derived, Em, EmModel, Fit, Information, Space, Stop};
@@ -36,7 +36,7 @@ impl<M: EmModel> Fit<M> {
 
     pub(super) fn at_maximum<T>(
         &self,
-        work: impl FnOnce(&Landscape<'_, M>, &ActiveSet) -> Result<T>,
+        work: impl FnOnce(ActiveSet<'_, M>) -> Result<T>,
     ) -> Result<T> {
         let space = declared_space(&self.model)?;
         self.require_converged()?;
@@ -44,8 +44,7 @@ impl<M: EmModel> Fit<M> {
             Stop::RemainingError(error) if error <= DEFAULT_TOLERANCE => self.params(),
             _ => &Em::new().run_from(&self.model, self.params().clone())?.params,
         };
-        let landscape = Landscape::new(&self.model, params, &space);
-        work(&landscape, &ActiveSet::of(&landscape))
+        work(ActiveSet::of(&Landscape::new(&self.model, params, &space)))
     }
 
     pub(super) fn inference(&self) -> Result<&Inference> {
@@ -55,7 +54,7 @@ impl<M: EmModel> Fit<M> {
     pub(super) fn margins(&self) -> Result<&Margins> {
         let closed_form = cached(&self.closed_form, || match declared_space(&self.model)? {
             Space { is_multinomial: true, .. } => {
-                self.at_maximum(|at, active| Ok(self.multinomial_margins(at, active)))
+                self.at_maximum(|active| Ok(self.multinomial_margins(&active)))
             }
             _ => Ok(None),
         });
@@ -63,8 +62,9 @@ impl<M: EmModel> Fit<M> {
     }
 
     /// A multinomial's variance is p (1 - p) / n. At the maximum, n is the slope in any free p.
-    fn multinomial_margins(&self, at: &Landscape<'_, M>, active: &ActiveSet) -> Option<Margins> {
-        let (slopes, mut quantities) = (self.model.score(at.params)?, self.unmeasured(at, active));
+    fn multinomial_margins(&self, active: &ActiveSet<'_, M>) -> Option<Margins> {
+        let (at, slopes) = (active.at, self.model.score(active.at.params)?);
+        let mut quantities = self.unmeasured(active);
         for (_, range) in at.space.blocks() {
             let free = || range.clone().filter(|&index| !active.holds(index));
             for index in free() {
@@ -86,21 +86,19 @@ impl<M: EmModel> Fit<M> {
 
     fn infer(&self) -> Result<Inference> {
         self.require_small_enough()?;
-        self.at_maximum(|at, active| {
-            let (held, inside) = active.tested(at);
+        self.at_maximum(|active| {
+            let (at, (held, inside)) = (active.at, active.tested());
             // A level bound may be the end of a ridge. If so, EM finds the same height from inside.
-            let run = inside
-                .map(|inside| Em::new().run_from(&self.model, with_numbers(at.params, &inside)));
-            let ridge = run.and_then(Result::ok).map(|run| run.params);
-            match ridge
-                .filter(|params| at.rise_to(&numbers_of(params)).abs() < 1e3 * at.tolerance())
-            {
-                Some(params) => {
-                    let at = &Landscape::new(&self.model, &params, at.space);
-                    self.infer_along(Tangent::new(at, &ActiveSet::of(at).tested(at).0))
-                }
-                None => self.infer_along(Tangent::new(at, &held)),
-            }
+            let climb = |inside: Vec<f64>| {
+                Em::new().run_from(&self.model, with_numbers(at.params, &inside)).ok()
+            };
+            let is_level =
+                |params: &_| at.rise_to(&numbers_of(params)).abs() < 1e3 * at.tolerance();
+            let Some(ridge) = inside.and_then(climb).map(|run| run.params).filter(is_level) else {
+                return self.infer_along(Tangent::new(held));
+            };
+            let at = &Landscape::new(&self.model, &ridge, at.space);
+            self.infer_along(Tangent::new(ActiveSet::of(at).tested().0))
         })
     }
 
@@ -137,11 +135,12 @@ impl<M: EmModel> Fit<M> {
     }
 
     /// Every number, with a caveat if it is held.
-    fn unmeasured(&self, at: &Landscape<'_, M>, active: &ActiveSet) -> Vec<Quantity> {
-        let values = numbers_of(self.params()).into_iter().zip(at.space.ends());
+    fn unmeasured(&self, active: &ActiveSet<'_, M>) -> Vec<Quantity> {
+        let space = active.at.space;
+        let values = numbers_of(self.params()).into_iter().zip(space.ends());
         let mut quantities: Vec<_> =
             values.map(|(value, ends)| Quantity::new(value, ends)).collect();
-        at.space.fixed_numbers().for_each(|index| quantities[index].caveat = Some(Caveat::Fixed));
+        space.fixed_numbers().for_each(|index| quantities[index].caveat = Some(Caveat::Fixed));
         for index in active.indices() {
             quantities[index].caveat = Some(Caveat::OnBoundary);
         }
@@ -151,7 +150,7 @@ impl<M: EmModel> Fit<M> {
     /// Carries the spread along the directions over to every number and derived quantity.
     fn measure(&self, tangent: &Tangent<'_, M>, spread: &Spread) -> Result<Vec<Quantity>> {
         let Landscape { space, numbers, .. } = tangent.at;
-        let mut quantities = self.unmeasured(tangent.at, tangent.active);
+        let mut quantities = self.unmeasured(&tangent.active);
         let rates = tangent.rates();
         for (place, rates) in rates.iter().enumerate() {
             rates.iter().for_each(|&(index, rate)| quantities[index].slopes.push((place, rate)));
@@ -177,12 +176,8 @@ impl<M: EmModel> Fit<M> {
             };
             let slopes: Vec<(usize, f64)> =
                 rates.iter().map(slope).enumerate().filter(|&(_, slope)| slope != 0.0).collect();
-            require_each(
-                "a derived gradient along direction",
-                slopes.iter().map(|(_, slope)| slope),
-                "finite",
-                f64::is_finite,
-            )?;
+            let rates = slopes.iter().map(|(_, slope)| slope);
+            require_each("a derived gradient along direction", rates, "finite", f64::is_finite)?;
             let is_held = slopes.is_empty()
                 && tangent.active.indices().iter().any(|&index| gradient[index] != 0.0);
             let caveat = is_held.then_some(Caveat::OnBoundary);

@@ -1,9 +1,9 @@
 //! A test bench for model authors.
 
+use crate::em::inference::active_set::ActiveSet;
 use crate::em::inference::tangent::Tangent;
 use crate::em::landscape::Landscape;
 use crate::em::params::{name_of, numbers_of};
-use crate::em::run::bounds::ActiveSet;
 use crate::em::{Em, EmModel, Information, Space};
 use crate::error::{Error, Result, require_at_most};
 use crate::limits;
@@ -28,11 +28,9 @@ pub fn check_model<M: EmModel>(model: &M, start: M::Params) -> Result<()> {
     // Plain steps come first, because the accelerator steps around a fall instead of reporting it.
     let early = Em::new().plain().max_iterations(500).keep_unconverged().run_from(model, start)?;
     let run = Em::new().run_from(model, early.params)?;
-    let direct = model.log_likelihood(&run.params);
-    let agrees =
-        (direct - run.log_likelihood).abs() <= 1e-8 * (1.0 + direct.abs()) + model.rounding();
+    let (direct, fused) = (model.log_likelihood(&run.params), run.log_likelihood);
+    let agrees = (direct - fused).abs() <= 1e-8 * (1.0 + direct.abs()) + model.rounding();
     if !agrees {
-        let fused = run.log_likelihood;
         return faulty(format!(
             "`e_step_into` returns {fused} where `log_likelihood` gives {direct}"
         ));
@@ -41,7 +39,7 @@ pub fn check_model<M: EmModel>(model: &M, start: M::Params) -> Result<()> {
     let space = model.space().unwrap_or_else(|| Space::new().real(numbers_of(&run.params).len()));
     require_at_most("the number of free parameters", space.free_parameters(), limits::MATRIX_SIDE)?;
     let landscape = Landscape::new(model, &run.params, &space);
-    check_derivatives(&Tangent::new(&landscape, &ActiveSet::of(&landscape)))
+    check_derivatives(&Tangent::new(ActiveSet::of(&landscape)))
 }
 
 fn faulty(problem: String) -> Result<()> {
@@ -67,12 +65,9 @@ fn check_derivatives<M: EmModel>(tangent: &Tangent<'_, M>) -> Result<()> {
         None => return Ok(()),
     };
 
-    if claimed.dim() != measured.dim() {
-        return faulty(format!(
-            "`{method}` has shape {:?}, not {:?}",
-            claimed.dim(),
-            measured.dim()
-        ));
+    let (found, expected) = (claimed.dim(), measured.dim());
+    if found != expected {
+        return faulty(format!("`{method}` has shape {found:?}, not {expected:?}"));
     }
     for ((row, column), &entry) in measured.indexed_iter() {
         let scale = measured[[row, row]].abs().sqrt() * measured[[column, column]].abs().sqrt();

@@ -11,7 +11,7 @@ use crate::em::params::{name_of, names_of};
 use crate::em::{Direction, EmModel, Fit, Params};
 use crate::error::{Error, Identifiability, Result, require_at_most, require_level};
 use crate::limits;
-use crate::numeric::special::{normal_quantile, student_quantile};
+use crate::numeric::special::student_quantile;
 use crate::report::estimates::{Caveat, Estimates};
 
 /// The two ends of intervals for all parameters.
@@ -22,6 +22,17 @@ pub struct Bounds<T> {
     pub lower: T,
     /// The upper ends.
     pub upper: T,
+}
+
+/// How far each quantity changes under each move in the columns of `moves`.
+fn changes_of(quantities: &[Quantity], moves: &Array2<f64>) -> Array2<f64> {
+    let mut changes = Array2::zeros((quantities.len(), moves.ncols()));
+    changes
+        .rows_mut()
+        .into_iter()
+        .zip(quantities)
+        .for_each(|(mut row, it)| row.assign(&it.changes(moves)));
+    changes
 }
 
 impl<M: EmModel> Fit<M> {
@@ -94,17 +105,15 @@ impl<M: EmModel> Fit<M> {
         let moves = self.quantities().map(|_| &spread.determined)?;
         let entries = quantities.len().saturating_pow(2);
         require_at_most("the size of the covariance matrix", entries, limits::STORED_NUMBERS)?;
-        let mut changes = Array2::zeros((quantities.len(), moves.ncols()));
-        for (index, quantity) in
-            quantities.iter().enumerate().filter(|(_, it)| it.standard_error > 0.0)
-        {
-            let error = quantity.standard_error;
-            if !(error * error).is_normal() {
+        let mut changes = changes_of(quantities, moves);
+        for (index, error) in quantities.iter().map(|it| it.standard_error).enumerate() {
+            if error.is_nan() {
+                changes.row_mut(index).fill(0.0);
+            } else if error > 0.0 && !(error * error).is_normal() {
                 let name = name_of(self.params(), index);
                 let reason = format!("the variance of {name}, {error:e} squared, is beyond an f64");
                 return Err(Error::unavailable("the covariance", reason + "; use other units"));
             }
-            changes.row_mut(index).assign(&quantity.changes(moves));
         }
         let mut covariance = changes.dot(&changes.t());
         for (variance, quantity) in covariance.diag_mut().into_iter().zip(quantities) {
@@ -157,7 +166,7 @@ impl<M: EmModel> Fit<M> {
     /// # Errors
     /// The model declares no [`Space`](crate::Space), or the fit has not converged.
     pub fn on_boundary(&self) -> Result<Vec<usize>> {
-        self.at_maximum(|_, active| Ok(active.indices()))
+        self.at_maximum(|active| Ok(active.indices()))
     }
 
     /// The flattened numbers that are not on a bound but within two standard errors of one.
@@ -176,16 +185,13 @@ impl<M: EmModel> Fit<M> {
     /// As for [`identifiability`](Self::identifiability), and those of the M-step.
     pub fn convergence_rate(&self) -> Result<f64> {
         self.require_small_enough()?;
-        self.at_maximum(|at, active| Tangent::new(at, active).convergence_rate())
+        self.at_maximum(|active| Tangent::new(active).convergence_rate())
     }
 
     /// How many standard errors an interval reaches on each side.
     fn errors_each_way(&self, level: f64) -> Result<f64> {
         require_level(level)?;
-        let tail = (1.0 - level) / 2.0;
-        Ok(-self
-            .design_freedom()?
-            .map_or(normal_quantile(tail), |freedom| student_quantile(tail, freedom)))
+        Ok(-student_quantile((1.0 - level) / 2.0, self.design_freedom()?.unwrap_or(f64::INFINITY)))
     }
 
     pub(crate) fn design_freedom(&self) -> Result<Option<f64>> {
@@ -195,26 +201,16 @@ impl<M: EmModel> Fit<M> {
     /// How some rows of the estimates change under each independent move of one standard error,
     /// and under each move that costs nothing.
     pub(crate) fn moves(&self, rows: Range<usize>) -> Result<[Array2<f64>; 2]> {
-        let Inference { margins: Margins { quantities, .. }, spread, .. } =
-            self.inference_at_maximum()?;
-        Ok([&spread.determined, &spread.flat].map(|moves| {
-            let mut changes = Array2::zeros((rows.len(), moves.ncols()));
-            for (mut row, quantity) in changes.rows_mut().into_iter().zip(&quantities[rows.clone()])
-            {
-                row.assign(&quantity.changes(moves));
-            }
-            changes
-        }))
+        let Inference { margins, spread, .. } = self.inference_at_maximum()?;
+        let quantities = &margins.quantities[rows];
+        Ok([&spread.determined, &spread.flat].map(|moves| changes_of(quantities, moves)))
     }
 
-    pub(crate) fn arranged(
-        &self,
-        figure: impl Fn(&Quantity) -> f64,
-    ) -> Result<<M::Params as Params>::Shaped> {
+    fn arranged(&self, figure: impl Fn(&Quantity) -> f64) -> Result<<M::Params as Params>::Shaped> {
         Ok(self.params().arrange(&mut self.quantities()?.iter().map(figure)))
     }
 
-    pub(in crate::em) fn quantities(&self) -> Result<&[Quantity]> {
+    fn quantities(&self) -> Result<&[Quantity]> {
         let Margins { identifiability, quantities, .. } = self.margins_at_maximum()?;
         match identifiability.is_identified() || quantities.iter().any(|it| it.standard_error > 0.0)
         {

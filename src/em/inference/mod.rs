@@ -1,5 +1,6 @@
 //! What a maximum says about its parameters.
 
+mod active_set;
 mod analysis;
 pub(super) mod check;
 pub(super) mod estimates;

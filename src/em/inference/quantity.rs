@@ -27,14 +27,14 @@ pub(in crate::em) struct Inference {
 
 /// One number of the estimate, or a function of them.
 #[derive(Clone, Debug)]
-pub(crate) struct Quantity {
+pub(super) struct Quantity {
     pub(super) value: f64,
     pub(super) range: (f64, f64),
     /// Its derivative along each direction that moves it.
     pub(super) slopes: Vec<(usize, f64)>,
     /// NaN on a boundary, and where it is undetermined.
-    pub(crate) standard_error: f64,
-    pub(crate) caveat: Option<Caveat>,
+    pub(super) standard_error: f64,
+    pub(super) caveat: Option<Caveat>,
 }
 
 impl Quantity {
@@ -66,7 +66,7 @@ impl Quantity {
             && length(&self.changes(&spread.flat)) > length(&self.changes(&spread.determined))
     }
 
-    pub(crate) fn is_near_boundary(&self) -> bool {
+    pub(super) fn is_near_boundary(&self) -> bool {
         self.caveat == Some(Caveat::NearBoundary)
     }
 

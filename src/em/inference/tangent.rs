@@ -3,27 +3,27 @@
 use linfa_linalg::triangular::{SolveTriangularInplace, UPLO};
 use ndarray::{Array1, Array2, ArrayRef1};
 
+use crate::em::inference::active_set::ActiveSet;
 use crate::em::inference::quantity::length;
 use crate::em::inference::rank::{FLAT_REACH, Spread};
 use crate::em::landscape::Landscape;
 use crate::em::params::{name_of, numbers_of, with_numbers};
-use crate::em::run::bounds::ActiveSet;
 use crate::em::space::Kind;
 use crate::em::{Direction, EmModel, Information};
-use crate::error::{Error, Result, require, require_size};
+use crate::error::{Error, Result, require_size};
 use crate::numeric::curvature::{Axis, Surface};
 
 pub(super) struct Tangent<'a, M: EmModel> {
     pub(super) at: &'a Landscape<'a, M>,
-    pub(super) active: &'a ActiveSet,
+    pub(super) active: ActiveSet<'a, M>,
     pub(super) directions: Vec<Direction>,
     /// Under ties, the combinations of the directions that keep them, one in each column.
     pub(super) allowed: Option<Array2<f64>>,
 }
 
 impl<'a, M: EmModel> Tangent<'a, M> {
-    pub(super) fn new(at: &'a Landscape<'a, M>, active: &'a ActiveSet) -> Self {
-        let mut directions = Vec::new();
+    pub(super) fn new(active: ActiveSet<'a, M>) -> Self {
+        let (at, mut directions) = (active.at, Vec::new());
         for (kind, range) in at.space.blocks().filter(|(kind, _)| *kind != Kind::Fixed) {
             let free = range.filter(|&index| !active.holds(index) && !at.space.pins(index));
             // The largest probability has the most room to give.
@@ -41,19 +41,19 @@ impl<'a, M: EmModel> Tangent<'a, M> {
         for (direction, step) in self.directions.iter().zip(step) {
             direction.moves().for_each(|(index, sign)| numbers[index] += sign * step);
         }
-        self.active.keep_ranks(self.at, &mut numbers);
+        self.active.keep_ranks(&mut numbers);
         numbers
     }
 
     /// Whether a matrix is held at a lower rank. That boundary is curved, so the model's own
     /// derivatives, which are along straight lines, do not serve.
     fn is_curved(&self) -> bool {
-        !self.active.followers(self.at.space).is_empty()
+        !self.active.followers().is_empty()
     }
 
     /// For each direction, the numbers that move, each with its rate.
     pub(super) fn rates(&self) -> Vec<Vec<(usize, f64)>> {
-        let followers = self.active.followers(self.at.space);
+        let followers = self.active.followers();
         let of_direction = |(place, along): (usize, &Direction)| {
             let mut rates: Vec<_> = along.moves().collect();
             if !followers.is_empty() {
@@ -83,20 +83,7 @@ impl<'a, M: EmModel> Tangent<'a, M> {
     pub(super) fn exact(&self) -> Result<Option<(Information, Spread)>> {
         let own = || self.at.model.information(self.at.params, &self.directions);
         let Some(information) = (!self.is_curved()).then(own).flatten() else { return Ok(None) };
-        let Information { observed, score_products, score_variance, degrees_of_freedom } =
-            &information;
-        let freedom = degrees_of_freedom.unwrap_or(1.0);
-        require(
-            (1.0..f64::INFINITY).contains(&freedom),
-            "the information's `degrees_of_freedom`",
-            freedom,
-            "finite and at least 1",
-        )?;
-        for matrix in [observed].into_iter().chain(score_products).chain(score_variance) {
-            let size = self.directions.len();
-            require_size("the height of the model's information", matrix.nrows(), size)?;
-            require_size("the width of the model's information", matrix.ncols(), size)?;
-        }
+        information.validate(self.directions.len())?;
         let ends = self.at.space.ends();
         let width = |along: &Direction| ends[along.rises].1 - ends[along.rises].0;
         let widths: Vec<f64> = self.directions.iter().map(width).collect();
@@ -207,12 +194,8 @@ impl<'a, M: EmModel> Tangent<'a, M> {
         let image = |step: &ArrayRef1<f64>| -> Result<Vec<f64>> {
             let params = with_numbers(self.at.params, &self.moved(step));
             let image = numbers_of(&model.m_step(&model.e_step(&params), &params)?);
-            require_size(
-                "the count of numbers from the M-step",
-                image.len(),
-                self.at.numbers.len(),
-            )?;
-            Ok(image)
+            let what = "the count of numbers from the M-step";
+            require_size(what, image.len(), self.at.numbers.len()).map(|()| image)
         };
         // The map is as smooth as the likelihood and less noisy, so shorter steps serve.
         let steps: Vec<_> = self
@@ -233,10 +216,8 @@ impl<'a, M: EmModel> Tangent<'a, M> {
         for squarings in 0..30 {
             let norm = power.iter().map(|entry| entry * entry).sum::<f64>().sqrt();
             if !norm.is_finite() {
-                return Err(Error::unavailable(
-                    "the rate",
-                    "the M-step is not finite near the estimate",
-                ));
+                let reason = "the M-step is not finite near the estimate";
+                return Err(Error::unavailable("the rate", reason));
             }
             if norm == 0.0 {
                 return Ok(0.0);

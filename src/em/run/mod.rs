@@ -2,7 +2,6 @@
 
 mod anderson;
 mod audit;
-pub(super) mod bounds;
 mod chart;
 mod climb;
 mod collapse;

@@ -4,8 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use crate::em::optima::{Optimum, Search};
-use crate::em::outcome::{Run, StopReason};
+use crate::em::outcome::{Optimum, Run, Search, StopReason};
 use crate::em::{Em, EmModel, Fit, RandomStart};
 use crate::error::{Error, Result};
 use crate::numeric::parallel::{self, Load};

@@ -6,17 +6,17 @@
 
 use std::ops::Range;
 
+use crate::em::EmModel;
 use crate::em::landscape::Landscape;
 use crate::em::space::Kind;
-use crate::em::{EmModel, Space};
 use crate::numeric::curvature::length_for;
 use crate::numeric::triangle::{entries_among, explained, place};
 
 /// Larger probabilities are not asked about.
 const SMALL: f64 = 1e-4;
 
-#[derive(Clone, Debug, PartialEq)]
-pub(in crate::em) struct ActiveSet {
+pub(super) struct ActiveSet<'a, M: EmModel> {
+    pub(super) at: &'a Landscape<'a, M>,
     held: Vec<bool>,
 }
 
@@ -40,73 +40,72 @@ impl Gap {
     }
 }
 
-impl ActiveSet {
-    pub(in crate::em) fn of<M: EmModel>(landscape: &Landscape<'_, M>) -> Self {
-        let mut set = Self { held: vec![false; landscape.numbers.len()] };
+impl<'a, M: EmModel> ActiveSet<'a, M> {
+    pub(super) fn of(at: &'a Landscape<'a, M>) -> Self {
+        let mut set = Self { at, held: vec![false; at.numbers.len()] };
         let mut small = Vec::new();
-        for (kind, range) in landscape.space.blocks() {
+        for (kind, range) in at.space.blocks() {
             if let Kind::Covariance(side) = kind {
-                set.hold_variables(landscape, side, range);
+                set.hold_variables(side, range);
                 continue;
             }
-            let free = range.filter(|&index| !landscape.space.pins(index));
-            for gap in free.filter_map(|index| Gap::of(landscape.numbers[index], index, kind)) {
+            let free = range.filter(|&index| !at.space.pins(index));
+            for gap in free.filter_map(|index| Gap::of(at.numbers[index], index, kind)) {
                 match kind {
                     Kind::Simplex => small.push(gap),
-                    _ => set.held[gap.index] = set.is_on_bound(landscape, gap),
+                    _ => set.held[gap.index] = set.is_on_bound(gap),
                 }
             }
         }
-        set.hold_probabilities(landscape, &small);
-        set.closed(landscape.space)
+        set.hold_probabilities(&small);
+        set.closed()
     }
 
     /// The set without the numbers that nothing depends on, such as those of an empty class. Also,
     /// if the likelihood is level at any of the rest, a point with those moved off their bounds.
-    pub(in crate::em) fn tested<M: EmModel>(
-        &self,
-        at: &Landscape<'_, M>,
-    ) -> (Self, Option<Vec<f64>>) {
-        let (mut held, mut inside) = (vec![false; self.held.len()], at.numbers.clone());
-        for (kind, range) in at.space.blocks() {
+    pub(super) fn tested(&self) -> (Self, Option<Vec<f64>>) {
+        let (mut held, mut inside) = (vec![false; self.held.len()], self.at.numbers.clone());
+        for (kind, range) in self.at.space.blocks() {
             let gaps: Vec<Gap> = match kind {
                 Kind::Covariance(side) => {
-                    (0..side).map(|row| self.variable(at, side, &range, row)).collect()
+                    (0..side).map(|row| self.variable(side, &range, row)).collect()
                 }
-                _ => range.filter_map(|index| Gap::of(at.numbers[index], index, kind)).collect(),
+                _ => {
+                    range.filter_map(|index| Gap::of(self.at.numbers[index], index, kind)).collect()
+                }
             };
             for gap in gaps.into_iter().filter(|gap| self.held[gap.index]) {
-                let Some((length, fall)) = self.costly_move(at, gap) else { continue };
+                let Some((length, fall)) = self.costly_move(gap) else { continue };
                 held[gap.index] = true;
-                if self.fall_at(at, gap, length / 2.0) < 0.4 * fall {
+                if self.fall_at(gap, length / 2.0) < 0.4 * fall {
                     inside[gap.index] +=
                         (1e3 * length).min(gap.inwards.abs() / 10.0).copysign(gap.inwards);
                 }
             }
         }
-        let is_level = inside != at.numbers;
-        at.space.normalise(&mut inside);
-        (Self { held }.closed(at.space), is_level.then_some(inside))
+        let is_level = inside != self.at.numbers;
+        self.at.space.normalise(&mut inside);
+        (Self { at: self.at, held }.closed(), is_level.then_some(inside))
     }
 
-    pub(in crate::em) fn holds(&self, index: usize) -> bool {
+    pub(super) fn holds(&self, index: usize) -> bool {
         self.held.get(index) == Some(&true)
     }
 
-    pub(in crate::em) fn indices(&self) -> Vec<usize> {
+    pub(super) fn indices(&self) -> Vec<usize> {
         (0..self.held.len()).filter(|&index| self.held[index]).collect()
     }
 
     /// Adds what the held numbers leave no freedom: the one in a simplex of zeros, and the
     /// covariances among held variables.
-    fn closed(mut self, space: &Space) -> Self {
-        for (kind, range) in space.blocks() {
+    fn closed(mut self) -> Self {
+        for (kind, range) in self.at.space.blocks() {
             let free = self.held[range.clone()].iter().filter(|&&is_held| !is_held).count();
             if kind == Kind::Simplex && range.len() > 1 && free == 1 {
                 self.held[range].fill(true);
             }
         }
-        for (side, range) in space.covariances() {
+        for (side, range) in self.at.space.covariances() {
             let (_, held) = self.split(side, &range);
             entries_among(&held).for_each(|index| self.held[range.start + index] = true);
         }
@@ -118,100 +117,88 @@ impl ActiveSet {
         (0..side).partition(|&row| !self.held[range.start + place(row, row)])
     }
 
-    fn variable<M: EmModel>(
-        &self,
-        at: &Landscape<'_, M>,
-        side: usize,
-        range: &Range<usize>,
-        row: usize,
-    ) -> Gap {
+    fn variable(&self, side: usize, range: &Range<usize>, row: usize) -> Gap {
         let (mut others, _) = self.split(side, range);
         others.retain(|&other| other != row);
-        let bound = explained(&at.numbers[range.clone()], &others, &[row])[0];
+        let bound = explained(&self.at.numbers[range.clone()], &others, &[row])[0];
         Gap { index: range.start + place(row, row), bound, inwards: f64::INFINITY }
     }
 
     /// Each variable that is held takes one from the rank, and changes what the others explain.
-    fn hold_variables<M: EmModel>(
-        &mut self,
-        at: &Landscape<'_, M>,
-        side: usize,
-        range: Range<usize>,
-    ) {
-        let gap = |set: &Self, row: usize| set.variable(at, side, &range, row);
+    fn hold_variables(&mut self, side: usize, range: Range<usize>) {
+        let gap = |set: &Self, row: usize| set.variable(side, &range, row);
         let mut rows: Vec<usize> =
-            (0..side).rev().filter(|&row| self.can_halve(at, &[gap(self, row)])).collect();
+            (0..side).rev().filter(|&row| self.can_halve(&[gap(self, row)])).collect();
         // A variable with little variance explains the others poorly, so the least goes first.
         rows.sort_by_cached_key(|&row| {
             let index = range.start + place(row, row);
-            (self.fall(at, &[(index, at.numbers[index])]).max(at.tolerance())).to_bits()
+            (self.fall(&[(index, self.at.numbers[index])]).max(self.at.tolerance())).to_bits()
         });
         for row in rows {
             let gap = gap(self, row);
-            self.held[gap.index] = self.is_on_bound(at, gap);
+            self.held[gap.index] = self.is_on_bound(gap);
         }
     }
 
     /// The held entries of covariance matrices.
-    pub(in crate::em) fn followers(&self, space: &Space) -> Vec<usize> {
-        space.covariances().flat_map(|(_, range)| range).filter(|&index| self.held[index]).collect()
+    pub(super) fn followers(&self) -> Vec<usize> {
+        let entries = self.at.space.covariances().flat_map(|(_, range)| range);
+        entries.filter(|&index| self.held[index]).collect()
     }
 
     /// Moves the held entries of each covariance matrix with the free ones, so that its rank stays.
-    pub(in crate::em) fn keep_ranks<M: EmModel>(&self, at: &Landscape<'_, M>, numbers: &mut [f64]) {
-        for (side, range) in at.space.covariances() {
+    pub(super) fn keep_ranks(&self, numbers: &mut [f64]) {
+        for (side, range) in self.at.space.covariances() {
             let (free, held) = self.split(side, &range);
             if held.is_empty() {
                 continue;
             }
-            let [before, after] =
-                [&at.numbers[..], numbers].map(|all| explained(&all[range.clone()], &free, &held));
+            let [before, after] = [&self.at.numbers[..], numbers]
+                .map(|all| explained(&all[range.clone()], &free, &held));
             for (entry, index) in entries_among(&held).enumerate() {
                 numbers[range.start + index] += after[entry] - before[entry];
             }
         }
     }
 
-    fn fall<M: EmModel>(&self, at: &Landscape<'_, M>, changes: &[(usize, f64)]) -> f64 {
-        let mut numbers = at.numbers.clone();
+    fn fall(&self, changes: &[(usize, f64)]) -> f64 {
+        let mut numbers = self.at.numbers.clone();
         changes.iter().for_each(|&(index, change)| numbers[index] += change);
-        at.space.normalise(&mut numbers);
-        self.keep_ranks(at, &mut numbers);
-        -at.rise_to(&numbers)
+        self.at.space.normalise(&mut numbers);
+        self.keep_ranks(&mut numbers);
+        -self.at.rise_to(&numbers)
     }
 
     /// The fall when a number moves `length` away from its bound.
-    fn fall_at<M: EmModel>(&self, at: &Landscape<'_, M>, gap: Gap, length: f64) -> f64 {
-        match length < gap.inwards.abs() / 2.0 {
-            true => self.fall(at, &[(gap.index, length.copysign(gap.inwards))]),
-            false => f64::NAN,
-        }
+    fn fall_at(&self, gap: Gap, length: f64) -> f64 {
+        let change = [(gap.index, length.copysign(gap.inwards))];
+        if length < gap.inwards.abs() / 2.0 { self.fall(&change) } else { f64::NAN }
     }
 
-    fn can_halve<M: EmModel>(&self, at: &Landscape<'_, M>, gaps: &[Gap]) -> bool {
-        let halving = |gap: &Gap| (gap.index, (gap.bound - at.numbers[gap.index]) / 2.0);
-        self.fall(at, &gaps.iter().map(halving).collect::<Vec<_>>()) <= at.tolerance()
+    fn can_halve(&self, gaps: &[Gap]) -> bool {
+        let halving = |gap: &Gap| (gap.index, (gap.bound - self.at.numbers[gap.index]) / 2.0);
+        self.fall(&gaps.iter().map(halving).collect::<Vec<_>>()) <= self.at.tolerance()
     }
 
     /// A move away from the bound that plainly lowers the objective, and by how much.
-    fn costly_move<M: EmModel>(&self, at: &Landscape<'_, M>, gap: Gap) -> Option<(f64, f64)> {
-        let wanted = 1e3 * at.tolerance();
-        let found = length_for(wanted, 1e-8, |length| self.fall_at(at, gap, length));
+    fn costly_move(&self, gap: Gap) -> Option<(f64, f64)> {
+        let wanted = 1e3 * self.at.tolerance();
+        let found = length_for(wanted, 1e-8, |length| self.fall_at(gap, length));
         (found.1 > wanted / 10.0).then_some(found)
     }
 
-    fn is_on_bound<M: EmModel>(&self, at: &Landscape<'_, M>, gap: Gap) -> bool {
-        self.can_halve(at, &[gap]) && self.costly_move(at, gap).is_some()
+    fn is_on_bound(&self, gap: Gap) -> bool {
+        self.can_halve(&[gap]) && self.costly_move(gap).is_some()
     }
 
     /// A table can have thousands of zeros, so they are asked about together, then by halves.
-    fn hold_probabilities<M: EmModel>(&mut self, at: &Landscape<'_, M>, gaps: &[Gap]) {
-        if gaps.is_empty() || self.can_halve(at, gaps) {
+    fn hold_probabilities(&mut self, gaps: &[Gap]) {
+        if gaps.is_empty() || self.can_halve(gaps) {
             gaps.iter().for_each(|gap| self.held[gap.index] = true);
         } else if gaps.len() > 1 {
             let (first, second) = gaps.split_at(gaps.len() / 2);
-            self.hold_probabilities(at, first);
-            self.hold_probabilities(at, second);
+            self.hold_probabilities(first);
+            self.hold_probabilities(second);
         }
     }
 }
