@@ -24,6 +24,7 @@ const LENGTHENING: f64 = 1.8;
 /// Rows of the linear system hold the right-hand side too, and fill whole vectors.
 const ROW: usize = 16;
 
+#[derive(Default)]
 pub(super) struct Anderson {
     depth: usize,
     /// The dimension, rounded up to whole vectors.
@@ -43,16 +44,8 @@ pub(super) struct Anderson {
 impl Anderson {
     pub(super) fn new(dimension: usize, free_parameters: usize) -> Self {
         let width = dimension.next_multiple_of(8);
-        Self {
-            depth: free_parameters.min(MAX_STORED / width).clamp(1, MAX_DEPTH),
-            width,
-            recorded: None,
-            stride: FIRST_STRIDE,
-            last: Vec::new(),
-            differences: Vec::new(),
-            products: Vec::new(),
-            system: Vec::new(),
-        }
+        let depth = free_parameters.min(MAX_STORED / width).clamp(1, MAX_DEPTH);
+        Self { depth, width, stride: FIRST_STRIDE, ..Self::default() }
     }
 
     pub(super) fn forget(&mut self) {

@@ -29,13 +29,10 @@ const LARGEST_GROUP: usize = 55;
 
 impl<M: EmModel> Evaluator<'_, M> {
     /// A higher point that EM would not find from `here`, whose objective is good to `slack`.
-    pub(super) fn audit(
-        &mut self,
-        here: &Point<M::Params>,
-        slack: f64,
-    ) -> Option<Point<M::Params>> {
+    pub(super) fn audit(&mut self, here: &Point<M>, slack: f64) -> Option<Point<M>> {
         let coordinates = &here.buffers.coordinates;
-        let blurred = self.chart.probabilities().filter(|&c| coordinates[c] < BLURRED);
+        let is_blurred = |&c: &usize| !self.chart.is_spread(c) && coordinates[c] < BLURRED;
+        let blurred = self.chart.rooted().filter(is_blurred);
         let mut unseen: Vec<usize> = self.chart.unbounded().collect();
         let probe = self.nudged(here, &blurred.chain(unseen.clone()).collect::<Vec<_>>());
 
@@ -58,7 +55,7 @@ impl<M: EmModel> Evaluator<'_, M> {
     }
 
     /// How far the last bits of the real numbers move EM's step. An offset makes it large.
-    pub(super) fn resolution(&mut self, here: &Point<M::Params>) -> f64 {
+    pub(super) fn resolution(&mut self, here: &Point<M>) -> f64 {
         let mut target = here.buffers.coordinates.clone();
         self.chart.reals().for_each(|c| target[c] *= 1.0 + [2.0, -2.0, -2.0][c % 3] * f64::EPSILON);
         let shaken =
@@ -69,7 +66,7 @@ impl<M: EmModel> Evaluator<'_, M> {
             .fold(0.0, f64::max)
     }
 
-    fn nudged(&mut self, here: &Point<M::Params>, chosen: &[usize]) -> Option<Point<M::Params>> {
+    fn nudged(&mut self, here: &Point<M>, chosen: &[usize]) -> Option<Point<M>> {
         let mut target = (!chosen.is_empty()).then(|| here.buffers.coordinates.clone())?;
         for &c in chosen {
             let has_own_scale = self.chart.is_spread(c) && target[c] > 0.0;
@@ -79,7 +76,7 @@ impl<M: EmModel> Evaluator<'_, M> {
     }
 
     /// The best of the points with the `chosen` coordinates raised to each height.
-    fn lifted(&mut self, here: &Point<M::Params>, chosen: &[usize]) -> Option<Point<M::Params>> {
+    fn lifted(&mut self, here: &Point<M>, chosen: &[usize]) -> Option<Point<M>> {
         let mut target = (!chosen.is_empty()).then(|| here.buffers.coordinates.clone())?;
         let lift = |height: f64| {
             chosen.iter().for_each(|&c| target[c] = target[c].max(height));
@@ -88,12 +85,7 @@ impl<M: EmModel> Evaluator<'_, M> {
         LIFTS.into_iter().filter_map(lift).max_by(|a, b| a.objective.total_cmp(&b.objective))
     }
 
-    fn is_unseen(
-        &self,
-        c: usize,
-        here: &Point<M::Params>,
-        probe: Option<&Point<M::Params>>,
-    ) -> bool {
+    fn is_unseen(&self, c: usize, here: &Point<M>, probe: Option<&Point<M>>) -> bool {
         let Some(probe) = probe else { return true };
         let (from, to) = (&here.buffers, &probe.buffers);
         let pull = (to.step(c) - from.step(c)).abs();
@@ -116,7 +108,7 @@ impl<M: EmModel> Evaluator<'_, M> {
         let (mut spreads, reals): (Vec<usize>, Vec<_>) =
             unseen.iter().partition(|&&c| self.chart.is_spread(c));
         let mut groups: Vec<Vec<usize>> = reals.chunks(LARGEST_GROUP).map(Vec::from).collect();
-        for (_, range) in self.chart.space().covariances() {
+        for (_, range) in self.chart.space.covariances() {
             if range.len() <= LARGEST_GROUP && spreads.iter().any(|c| range.contains(c)) {
                 spreads.retain(|c| !range.contains(c));
                 groups.push(range.collect());
@@ -126,9 +118,9 @@ impl<M: EmModel> Evaluator<'_, M> {
     }
 
     /// The coordinates after climbing the likelihood itself in the `unseen` ones, if that gains.
-    fn ascended(&self, here: &Point<M::Params>, unseen: &[usize]) -> Option<Vec<f64>> {
+    fn ascended(&self, here: &Point<M>, unseen: &[usize]) -> Option<Vec<f64>> {
         let mut target = (!unseen.is_empty()).then(|| here.buffers.coordinates.clone())?;
-        let landscape = Landscape::new(self.model, &here.params, self.chart.space());
+        let landscape = Landscape::new(self.model, &here.params, &self.chart.space);
         let rise_to = |coordinates: &[f64]| {
             let mut numbers = Vec::new();
             let is_valid = self.chart.numbers(coordinates, &mut numbers);

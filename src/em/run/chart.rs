@@ -37,10 +37,6 @@ struct Unbounded {
 }
 
 impl Unbounded {
-    fn new(index: usize, axis: Axis) -> Self {
-        Self { index, axis, scale: f64::MIN_POSITIVE, magnitude: f64::MIN_POSITIVE }
-    }
-
     /// What a coordinate is multiplied by. A number that has only ever been zero has no scale yet.
     fn unit(&self) -> f64 {
         if self.scale > f64::MIN_POSITIVE { self.scale } else { 1.0 }
@@ -54,86 +50,70 @@ impl Unbounded {
     }
 }
 
-#[derive(Clone, Debug)]
+/// What a coordinate measures.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Role {
+    /// The distance from one of two ends.
+    Probability,
+    /// The distance from a bound in unknown units, as of a variance.
+    Spread,
+    Real,
+    /// A fixed number, or an entry below the diagonal of a factor.
+    Other,
+}
+
+#[derive(Clone, Debug, Default)]
 pub(super) struct Chart {
-    space: Space,
-    numbers: usize,
+    pub(super) space: Space,
+    pub(super) roles: Vec<Role>,
+    /// Each fixed number's index and value.
+    pub(super) fixed: Vec<(usize, f64)>,
+    /// Lets proposals come nearer to singular, as the maximum may if covariates have an offset.
+    pub(super) has_narrow_margin: bool,
     unbounded: Vec<Unbounded>,
     /// Index, lower end and upper end.
     intervals: Vec<(usize, f64, f64)>,
     /// Each covariance matrix's side, its numbers, and where its diagonal begins in `unbounded`.
     matrices: Vec<(usize, Range<usize>, usize)>,
-    margin: f64,
-    fixed: Vec<(usize, f64)>,
-    /// Whether each coordinate is a distance from a bound.
-    rooted: Vec<bool>,
 }
 
 impl Chart {
     pub(super) fn new(space: Space, start: &[f64]) -> Self {
-        let (mut unbounded, mut intervals, mut matrices) = (Vec::new(), Vec::new(), Vec::new());
-        let mut rooted = vec![true; start.len()];
+        let mut chart = Self { roles: vec![Role::Other; start.len()], ..Self::default() };
         for (kind, range) in space.blocks() {
-            let axis = match kind {
-                Kind::Simplex => continue,
-                Kind::Between(lower, upper) if lower.is_finite() && upper.is_finite() => {
-                    intervals.extend(range.map(|index| (index, lower, upper)));
-                    continue;
-                }
-                Kind::Between(bound, _) if bound.is_finite() => Axis::Ray { bound, sign: 1.0 },
-                Kind::Between(_, bound) if bound.is_finite() => Axis::Ray { bound, sign: -1.0 },
-                Kind::Covariance(_) => Axis::Ray { bound: 0.0, sign: 1.0 },
-                Kind::Between(..) | Kind::Fixed => Axis::Line,
-            };
-            rooted[range.clone()].fill(false);
-            let scaled: Vec<usize> = match kind {
+            match kind {
+                Kind::Simplex => chart.roles[range].fill(Role::Probability),
+                Kind::Fixed => chart.fixed.extend(range.map(|index| (index, start[index]))),
+                Kind::Between(lower, upper) => range.for_each(|at| chart.add(at, lower, upper)),
                 Kind::Covariance(side) => {
-                    matrices.push((side, range.clone(), unbounded.len()));
-                    (0..side).map(|row| range.start + place(row, row)).collect()
+                    chart.matrices.push((side, range.clone(), chart.unbounded.len()));
+                    let diagonal = (0..side).map(|row| range.start + place(row, row));
+                    diagonal.for_each(|at| chart.add(at, 0.0, f64::INFINITY));
                 }
-                Kind::Fixed => Vec::new(),
-                _ => range.collect(),
-            };
-            for index in scaled {
-                rooted[index] = axis != Axis::Line;
-                unbounded.push(Unbounded::new(index, axis));
             }
         }
-        rooted.resize(start.len() + intervals.len(), true);
-        let fixed = space.fixed_numbers().map(|index| (index, start[index])).collect();
-        Self {
-            space,
-            numbers: start.len(),
-            unbounded,
-            intervals,
-            matrices,
-            margin: MARGINS[0],
-            fixed,
-            rooted,
-        }
+        Self { space, ..chart }
     }
 
-    /// Lets proposals come nearer to singular, as the maximum may if covariates have an offset.
-    pub(super) fn narrow_margin(&mut self) {
-        self.margin = MARGINS[1];
-    }
-
-    /// Each fixed number's index and value.
-    pub(super) fn fixed(&self) -> &[(usize, f64)] {
-        &self.fixed
-    }
-
-    pub(super) fn space(&self) -> &Space {
-        &self.space
-    }
-
-    pub(super) fn dimension(&self) -> usize {
-        self.rooted.len()
+    fn add(&mut self, index: usize, lower: f64, upper: f64) {
+        let (role, axis) = match (lower.is_finite(), upper.is_finite()) {
+            (true, true) => {
+                self.roles[index] = Role::Probability;
+                self.roles.push(Role::Probability);
+                return self.intervals.push((index, lower, upper));
+            }
+            (true, false) => (Role::Spread, Axis::Ray { bound: lower, sign: 1.0 }),
+            (false, true) => (Role::Spread, Axis::Ray { bound: upper, sign: -1.0 }),
+            (false, false) => (Role::Real, Axis::Line),
+        };
+        self.roles[index] = role;
+        let (scale, magnitude) = (f64::MIN_POSITIVE, f64::MIN_POSITIVE);
+        self.unbounded.push(Unbounded { index, axis, scale, magnitude });
     }
 
     /// The coordinates that measure a distance from a bound.
     pub(super) fn rooted(&self) -> impl Iterator<Item = usize> {
-        (0..self.rooted.len()).filter(|&coordinate| self.rooted[coordinate])
+        (0..self.roles.len()).filter(|&c| matches!(self.roles[c], Role::Probability | Role::Spread))
     }
 
     /// The coordinates of numbers that have no natural scale, in order.
@@ -141,23 +121,16 @@ impl Chart {
         self.unbounded.iter().map(|unbounded| unbounded.index)
     }
 
-    /// The coordinates of numbers between two ends.
-    pub(super) fn probabilities(&self) -> impl Iterator<Item = usize> {
-        self.rooted().filter(|&coordinate| !self.is_spread(coordinate))
-    }
-
-    /// The coordinates that measure a distance from a bound in unknown units, as of a variance.
     pub(super) fn spreads(&self) -> impl Iterator<Item = usize> {
-        self.unbounded().filter(|&coordinate| self.rooted[coordinate])
+        self.unbounded().filter(|&coordinate| self.is_spread(coordinate))
     }
 
     pub(super) fn reals(&self) -> impl Iterator<Item = usize> {
-        self.unbounded().filter(|&coordinate| !self.rooted[coordinate])
+        self.unbounded().filter(|&coordinate| !self.is_spread(coordinate))
     }
 
     pub(super) fn is_spread(&self, coordinate: usize) -> bool {
-        let place = self.unbounded.binary_search_by_key(&coordinate, |number| number.index);
-        self.rooted[coordinate] && place.is_ok()
+        self.roles[coordinate] == Role::Spread
     }
 
     /// Whether a coordinate is a pivot so small beside its row that rounding blurs its steps.
@@ -208,30 +181,18 @@ impl Chart {
         let wanted =
             |number: &Unbounded| (number.scale * step(number.index) / pace).min(number.magnitude);
         let is_line = |number: &Unbounded| number.axis == Axis::Line;
-        let changes = self
-            .unbounded
-            .iter()
-            .any(|number| is_line(number) && wanted(number) > GROWTH * number.scale);
+        let lags = |number: &Unbounded| is_line(number) && wanted(number) > GROWTH * number.scale;
+        let changes = self.unbounded.iter().any(lags);
         for number in self.unbounded.iter_mut().filter(|number| changes && is_line(number)) {
             number.scale = wanted(number).max(number.scale);
         }
         changes
     }
 
-    /// Applies `scale` to each row of a covariance matrix's factor, with that row's unit.
-    fn scale_rows(
-        &self,
-        factor: &mut [f64],
-        side: usize,
-        first: usize,
-        scale: fn(f64, f64) -> f64,
-    ) {
-        for (row, diagonal) in self.unbounded[first..first + side].iter().enumerate() {
-            let unit = diagonal.unit();
-            factor[place(row, 0)..=place(row, row)]
-                .iter_mut()
-                .for_each(|entry| *entry = scale(*entry, unit));
-        }
+    /// The places in a covariance matrix's factor, each with the unit of its row.
+    fn units(&self, side: usize, first: usize) -> impl Iterator<Item = (usize, f64)> {
+        let rows = self.unbounded[first..first + side].iter().map(Unbounded::unit).enumerate();
+        rows.flat_map(|(row, unit)| (place(row, 0)..place(row + 1, 0)).map(move |at| (at, unit)))
     }
 
     pub(super) fn coordinates(&self, numbers: &[f64], coordinates: &mut Vec<f64>) {
@@ -244,7 +205,7 @@ impl Chart {
             let factor = &mut coordinates[range.clone()];
             factor.copy_from_slice(&numbers[range]);
             triangle::factor(factor, side);
-            self.scale_rows(factor, side, first, |entry, unit| entry / unit);
+            self.units(side, first).for_each(|(at, unit)| factor[at] /= unit);
         }
         self.fixed.iter().for_each(|&(index, _)| coordinates[index] = 0.0);
         for &(index, lower, upper) in &self.intervals {
@@ -255,8 +216,9 @@ impl Chart {
 
     /// The point of the space at `coordinates`, unless some number comes out NaN or infinite.
     pub(super) fn numbers(&self, coordinates: &[f64], numbers: &mut Vec<f64>) -> bool {
+        let (firsts, seconds) = coordinates.split_at(coordinates.len() - self.intervals.len());
         numbers.clear();
-        numbers.extend(coordinates[..self.numbers].iter().map(|root| root * root));
+        numbers.extend(firsts.iter().map(|root| root * root));
         for number in &self.unbounded {
             let unscaled = coordinates[number.index] * number.unit();
             numbers[number.index] = match number.axis {
@@ -267,14 +229,12 @@ impl Chart {
         for (side, range, first) in self.matrices.iter().cloned() {
             let matrix = &mut numbers[range.clone()];
             matrix.copy_from_slice(&coordinates[range]);
-            self.scale_rows(matrix, side, first, |entry, unit| entry * unit);
+            self.units(side, first).for_each(|(at, unit)| matrix[at] *= unit);
             triangle::square(matrix, side);
-            triangle::keep_definite(matrix, side, self.margin);
+            triangle::keep_definite(matrix, side, MARGINS[usize::from(self.has_narrow_margin)]);
         }
         self.fixed.iter().for_each(|&(index, value)| numbers[index] = value);
-        for (&(index, lower, upper), root) in
-            self.intervals.iter().zip(&coordinates[self.numbers..])
-        {
+        for (&(index, lower, upper), root) in self.intervals.iter().zip(seconds) {
             let share = numbers[index] / (numbers[index] + root * root);
             numbers[index] = (lower + share * (upper - lower)).clamp(lower, upper);
         }

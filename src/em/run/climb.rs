@@ -24,15 +24,13 @@ const FIRST_AUDIT: usize = 128;
 
 struct Runner<'a, M: EmModel> {
     evaluator: Evaluator<'a, M>,
-    here: Point<M::Params>,
+    here: Point<M>,
     accelerator: Option<Anderson>,
     trace: Vec<f64>,
     /// The largest rounding error known in the objective.
     noise: f64,
     /// Whether the model may be shown points that it did not produce.
     has_space: bool,
-    /// The objective after the last jump that an audit made.
-    last_landing: f64,
     target: Vec<f64>,
 }
 
@@ -122,21 +120,12 @@ impl<'a, M: EmModel> Runner<'a, M> {
 
         let chart = Chart::new(space, &numbers);
         let accelerator = (accelerate && has_space)
-            .then(|| Anderson::new(chart.dimension(), chart.space().free_parameters()));
+            .then(|| Anderson::new(chart.roles.len(), chart.space.free_parameters()));
         let spare = Buffers { numbers, ..Buffers::default() };
         let mut evaluator = Evaluator { model, chart, expected: None, spare, e_steps: 0 };
         let here = evaluator.evaluate(start);
         let (trace, noise) = (vec![here.log_likelihood], model.rounding());
-        Ok(Self {
-            evaluator,
-            here,
-            accelerator,
-            trace,
-            noise,
-            has_space,
-            last_landing: f64::NEG_INFINITY,
-            target: Vec::new(),
-        })
+        Ok(Self { evaluator, here, accelerator, trace, noise, has_space, target: Vec::new() })
     }
 
     fn iterations(&self) -> usize {
@@ -156,7 +145,8 @@ impl<'a, M: EmModel> Runner<'a, M> {
             Stop::RemainingError(tolerance) => Some(ErrorBound::new(tolerance)),
             _ => None,
         };
-        let (mut pace, mut has_jumped) = (Pace::default(), false);
+        // A landing is the objective after a jump that an audit made.
+        let (mut pace, mut has_jumped, mut last_landing) = (Pace::default(), false, f64::MIN);
         loop {
             self.require_way_on()?;
             if self.evaluator.rescale(&mut self.here) | take(&mut has_jumped) {
@@ -185,8 +175,8 @@ impl<'a, M: EmModel> Runner<'a, M> {
                 matches!(settings.stop, Stop::ParameterChange(change) if self.moves_within(change));
             if let Some(point) = better {
                 // Where EM's own rounding undoes each jump, the run ends on the second.
-                is_last = is_met && point.objective <= self.last_landing + slack;
-                (has_jumped, self.last_landing) = (true, point.objective);
+                is_last = is_met && point.objective <= last_landing + slack;
+                (has_jumped, last_landing) = (true, point.objective);
                 self.noise = self.evaluator.model.rounding();
                 self.move_to(point);
             } else if is_last || !pace.is_slow() || !self.try_accelerated_step() {
@@ -206,13 +196,11 @@ impl<'a, M: EmModel> Runner<'a, M> {
         }
     }
 
-    fn audit_if_due(&mut self, is_ending: bool) -> Option<Point<M::Params>> {
+    fn audit_if_due(&mut self, is_ending: bool) -> Option<Point<M>> {
         let (iterations, slack) = (self.iterations(), self.slack());
         let is_slow =
             self.accelerator.is_some() && iterations >= FIRST_AUDIT && iterations.is_power_of_two();
-        if is_slow {
-            self.evaluator.chart.narrow_margin();
-        }
+        self.evaluator.chart.has_narrow_margin |= is_slow;
         (is_slow || is_ending && self.has_space).then(|| self.evaluator.audit(&self.here, slack))?
     }
 
@@ -221,7 +209,7 @@ impl<'a, M: EmModel> Runner<'a, M> {
         numbers.iter().zip(image_numbers).all(|(from, to)| (to - from).abs() <= change)
     }
 
-    fn move_to(&mut self, mut point: Point<M::Params>) {
+    fn move_to(&mut self, mut point: Point<M>) {
         swap(&mut self.here, &mut point);
         self.evaluator.spare = point.buffers;
     }
@@ -238,27 +226,20 @@ impl<'a, M: EmModel> Runner<'a, M> {
         let Buffers { image_numbers, coordinates, image_coordinates, .. } = &self.here.buffers;
         let vanishes = |c: usize, image: f64| image == 0.0 && coordinates[c] > 0.0;
         if self.evaluator.chart.spreads().any(|c| vanishes(c, image_coordinates[c])) {
-            self.evaluator.require_no_collapse(
-                (image_numbers, &self.here.params),
-                self.trace.len(),
-                vanishes,
-            )?;
+            let iteration = self.trace.len();
+            self.evaluator.require_no_collapse(image_numbers, &self.here, iteration, vanishes)?;
         }
         Ok(())
     }
 
     fn require_no_collapse(&self, numbers: &[f64]) -> Result<()> {
         let is_narrow = |_, coordinate: f64| coordinate < NARROWING[2];
-        self.evaluator.require_no_collapse(
-            (numbers, &self.here.params),
-            self.trace.len(),
-            is_narrow,
-        )
+        self.evaluator.require_no_collapse(numbers, &self.here, self.trace.len(), is_narrow)
     }
 
     /// How much the last bits of the numbers move the objective here.
     fn measured_noise(&self) -> f64 {
-        Landscape::new(self.evaluator.model, &self.here.params, self.evaluator.chart.space()).noise
+        Landscape::new(self.evaluator.model, &self.here.params, &self.evaluator.chart.space).noise
     }
 
     /// A collapse can also come to rest, with a variance as small as the rounding of its mean.

@@ -2,7 +2,7 @@
 
 use crate::em::EmModel;
 use crate::em::params::{name_of, with_numbers};
-use crate::em::run::point::Evaluator;
+use crate::em::run::point::{Evaluator, Point};
 use crate::error::{Error, Result};
 
 /// Standard deviations as shares of the largest that each has been.
@@ -16,7 +16,8 @@ impl<M: EmModel> Evaluator<'_, M> {
     /// whose coordinates are `suspect` are tried.
     pub(super) fn require_no_collapse(
         &self,
-        (numbers, template): (&[f64], &M::Params),
+        numbers: &[f64],
+        Point { params: template, .. }: &Point<M>,
         iteration: usize,
         suspect: impl Fn(usize, f64) -> bool,
     ) -> Result<()> {

@@ -8,12 +8,12 @@ use crate::em::{EmModel, Params};
 use crate::error::{Error, Result, require_size};
 
 /// Parameters with their likelihood and the EM step from them.
-pub(super) struct Point<P> {
-    pub(super) params: P,
+pub(super) struct Point<M: EmModel> {
+    pub(super) params: M::Params,
     pub(super) log_likelihood: f64,
     pub(super) objective: f64,
     /// A failed M-step matters only if the run needs to move on from here.
-    pub(super) image: Result<P>,
+    pub(super) image: Result<M::Params>,
     pub(super) buffers: Buffers,
 }
 
@@ -43,7 +43,7 @@ pub(super) struct Evaluator<'a, M: EmModel> {
 
 impl<M: EmModel> Evaluator<'_, M> {
     /// Evaluates `params`, whose numbers are in the spare buffers.
-    pub(super) fn evaluate(&mut self, params: M::Params) -> Point<M::Params> {
+    pub(super) fn evaluate(&mut self, params: M::Params) -> Point<M> {
         self.e_steps += 1;
         let log_likelihood = self.model.e_step_into(&params, &mut self.expected);
         let objective = log_likelihood + self.model.log_prior(&params);
@@ -66,18 +66,12 @@ impl<M: EmModel> Evaluator<'_, M> {
         numbers.clear();
         image.append_to(numbers);
         require_size("the count of numbers from the M-step", numbers.len(), buffers.numbers.len())?;
-        if let Some(&(index, kept)) =
-            self.chart.fixed().iter().find(|&&(index, kept)| numbers[index] != kept)
+        if let Some(&(at, kept)) = self.chart.fixed.iter().find(|&&(at, kept)| numbers[at] != kept)
         {
-            let (name, expected) = (name_of(params, index), format!("{kept:?}, as in the start"));
-            return Err(Error::OutsideSpace {
-                origin: ORIGIN,
-                name,
-                value: numbers[index],
-                expected,
-            });
+            let (name, expected) = (name_of(params, at), format!("{kept:?}, as in the start"));
+            return Err(Error::OutsideSpace { origin: ORIGIN, name, value: numbers[at], expected });
         }
-        match self.chart.space().admit(numbers) {
+        match self.chart.space.admit(numbers) {
             Ok(false) => {}
             Ok(true) => image.fill_from(&mut numbers.iter().copied()),
             Err(trespass) => return Err(trespass.into_error(ORIGIN, &image)),
@@ -86,7 +80,7 @@ impl<M: EmModel> Evaluator<'_, M> {
     }
 
     /// Lets the chart's scales follow `point`. Returns whether they changed.
-    pub(super) fn rescale(&mut self, point: &mut Point<M::Params>) -> bool {
+    pub(super) fn rescale(&mut self, point: &mut Point<M>) -> bool {
         let has_grown = self.chart.rescale(&point.buffers.numbers, &point.buffers.image_numbers);
         if has_grown {
             self.locate(point);
@@ -99,7 +93,7 @@ impl<M: EmModel> Evaluator<'_, M> {
         has_grown || has_sped
     }
 
-    fn locate(&self, point: &mut Point<M::Params>) {
+    fn locate(&self, point: &mut Point<M>) {
         if point.image.is_ok() {
             let buffers = &mut point.buffers;
             self.chart.coordinates(&buffers.numbers, &mut buffers.coordinates);
@@ -108,11 +102,7 @@ impl<M: EmModel> Evaluator<'_, M> {
     }
 
     /// Evaluates the point at `coordinates`, if it is one that EM can move on from.
-    pub(super) fn visit(
-        &mut self,
-        coordinates: &[f64],
-        template: &M::Params,
-    ) -> Option<Point<M::Params>> {
+    pub(super) fn visit(&mut self, coordinates: &[f64], template: &M::Params) -> Option<Point<M>> {
         if !self.chart.numbers(coordinates, &mut self.spare.numbers) {
             return None;
         }
