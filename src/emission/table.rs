@@ -18,18 +18,8 @@ pub(crate) enum Table {
 }
 
 impl Table {
-    /// Merges rows of `width` cells, and lets `complete` finish each distinct one. Also returns the
+    /// Merges the rows that `cell` gives, and lets `complete` finish each distinct one. Also returns the
     /// pattern of each row. Patterns that miss the same cells lie together, in ascending order.
-    pub(crate) fn dense(
-        cells: &[f64],
-        width: usize,
-        complete: impl Fn(&mut [f64]),
-    ) -> (Self, Vec<u32>) {
-        let cell = |row: usize, column: usize| cells[row * width + column];
-        Self::dense_from((cells.len() / width, width), cell, complete)
-    }
-
-    /// As [`dense`](Self::dense), from a function of row and column.
     pub(crate) fn dense_from(
         (rows, width): (usize, usize),
         cell: impl Fn(usize, usize) -> f64,
@@ -56,7 +46,7 @@ impl Table {
         (Self::Dense(lines), of_row)
     }
 
-    /// A table of this kind, of the `rows` that `fill` writes, as [`dense`](Self::dense) gives it.
+    /// A table of this kind, of the `rows` that `fill` writes, merged like the first.
     pub(crate) fn refilled(
         &self,
         rows: usize,
@@ -67,15 +57,14 @@ impl Table {
         let Self::Packed(encoding) = self else {
             let mut cells = vec![0.0; rows * width];
             cells.chunks_exact_mut(width).enumerate().for_each(|(row, cells)| fill(row, cells));
-            return Self::dense(&cells, width, complete);
+            return Self::dense_from((rows, width), |row, at| cells[row * width + at], complete);
         };
         let (mut answers, mut cells) =
             (Answers { rows, ..Answers::new(width, false) }, vec![0.0; width]);
         for row in 0..rows {
             fill(row, &mut cells);
-            answers
-                .cells
-                .extend(cells.iter().map(|&cell| if cell.is_nan() { MISSING } else { cell as u8 }));
+            let level = |&cell: &f64| if cell.is_nan() { MISSING } else { cell as u8 };
+            answers.cells.extend(cells.iter().map(level));
         }
         let (encoding, of_row) = Encoding::merging(encoding.slots.clone(), &answers);
         (Self::Packed(encoding), of_row)

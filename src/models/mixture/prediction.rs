@@ -9,8 +9,8 @@ use super::membership::covariates::Covariates;
 use super::model::Mixture;
 use super::parameters::values::Parameters;
 use crate::emission::contract::line;
-use crate::error::{Error, Result, require_at_most, require_size};
-use crate::{Fit, Number, limits};
+use crate::error::{Error, Result, require_size};
+use crate::{Fit, Number};
 
 /// What parameters say about new rows, in the rows' order.
 #[derive(Clone, Debug, PartialEq)]
@@ -114,8 +114,7 @@ pub(super) fn predict<X: Number>(
     patterns: Patterns,
     covariates: Option<&ArrayRef2<X>>,
 ) -> Result<Prediction> {
-    let numbers = patterns.rows().saturating_mul(params.classes());
-    require_at_most("rows times classes", numbers, limits::STORED_NUMBERS)?;
+    patterns.require_room(params.classes())?;
     let patterns = with_covariates(params, patterns, covariates)?;
     let (posterior, densities) = posterior(Pass { patterns: &patterns, params });
     if let Some(row) = patterns.find_row(|pattern| !densities[pattern].is_finite()) {

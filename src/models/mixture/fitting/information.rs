@@ -7,11 +7,12 @@
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, Slice, aview1};
+use ndarray::{Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, Slice, aview1};
 
 use super::likelihood::Likelihood;
 use super::pass::{Pass, Scored};
 use crate::emission::contract::line;
+use crate::models::mixture::membership::logit::Logit;
 use crate::models::mixture::membership::penalty::infinite_directions;
 use crate::models::mixture::parameters::values::Parameters;
 use crate::numeric::algebra::{Entries, add_products, aligned_lines, mirror};
@@ -50,10 +51,9 @@ impl<'a> Derivatives<'a> {
         let mut params = params.adopted_by(layout).ok()?.into_owned();
         // The formulas divide a posterior by a probability. The ratio has a limit at zero, which
         // a floor far below anything that matters lets them reach.
-        layout
-            .simplexes()
-            .flat_map(|(simplex, _)| simplex)
-            .for_each(|at| params.numbers[at] = params.numbers[at].max(1e-30));
+        for at in layout.simplexes().flat_map(|(simplex, _)| simplex) {
+            params.numbers[at] = params.numbers[at].max(1e-30);
+        }
         let within = |numbers: Range<usize>, offset: usize| {
             let [first, end] = [numbers.start, numbers.end]
                 .map(|at| directions.partition_point(|along| along.rises < at));
@@ -64,10 +64,8 @@ impl<'a> Derivatives<'a> {
                     falls: along.falls.map(|at| at - numbers.start + offset),
                 })
             };
-            Some((
-                first..end,
-                directions.get(first..end)?.iter().map(local).collect::<Option<Vec<_>>>()?,
-            ))
+            let along: Option<Vec<_>> = directions.get(first..end)?.iter().map(local).collect();
+            Some((first..end, along?))
         };
         let shared = within(layout.membership(), 0)?.0.end;
         let (common, along_common) = within(layout.shared(), layout.emission.numbers())?;
@@ -77,13 +75,8 @@ impl<'a> Derivatives<'a> {
             Some((places, [&along[..], &along_common].concat()))
         };
         let of_class = (0..layout.classes).map(of_class).collect::<Option<_>>()?;
-        (common.end == directions.len()).then_some(Self {
-            likelihood,
-            params,
-            directions,
-            shared,
-            of_class,
-        })
+        let is_whole = common.end == directions.len();
+        is_whole.then_some(Self { likelihood, params, directions, shared, of_class })
     }
 
     /// Shows `visit` the slopes of each class in turn, and leaves in `scores` the score of each
@@ -234,21 +227,21 @@ fn level_out(matrix: &mut Array2<f64>, flat: &Array2<f64>) {
 
 /// The numbers of the layout that follow those of the emission.
 pub(crate) fn derived(likelihood: &Likelihood, params: &Parameters) -> Option<Vec<Derived>> {
-    let (layout, total_weight) = (&likelihood.layout, likelihood.counts.total_weight);
-    let params = layout.membership.logit().and(params.adopted_by(layout).ok())?;
-    let gradients = layout.membership.derived_gradients(
-        params.membership(),
-        &likelihood.expected(&params).membership,
-        total_weight,
-    );
-    let derived = |(at, mut gradient): (usize, Vec<f64>)| {
+    let (layout, logit) = (&likelihood.layout, likelihood.layout.membership.logit()?);
+    let (params, size) = (params.adopted_by(layout).ok()?, layout.membership().len());
+    // The curvature in a class's intercept is the gradient of the sum of its priors.
+    let curvature = Logit::curvature(&likelihood.expected(&params).membership, size);
+    let others = &curvature.slice_axis(Axis(0), Slice::new(0, None, logit.width as isize))
+        / likelihood.counts.total_weight;
+    let (first, restoring) = (-others.sum_axis(Axis(0)), logit.restoring(size));
+    let of_weights = [first.view()].into_iter().chain(others.rows()).map(|it| (it, (0.0, 1.0)));
+    let unbounded =
+        restoring.columns().into_iter().map(|it| (it, (f64::NEG_INFINITY, f64::INFINITY)));
+    let derived = |((gradient, range), &value): ((ArrayView1<'_, f64>, _), &f64)| {
+        let mut gradient = gradient.to_vec();
         gradient.resize(layout.emission().end, 0.0);
-        let range = if layout.weights().contains(&at) {
-            (0.0, 1.0)
-        } else {
-            (f64::NEG_INFINITY, f64::INFINITY)
-        };
-        Derived { value: params.numbers[at], gradient, range }
+        Derived { value, gradient, range }
     };
-    Some((layout.emission().end..).zip(gradients).map(derived).collect())
+    let values = &params.numbers[layout.emission().end..];
+    Some(of_weights.chain(unbounded).zip(values).map(derived).collect())
 }

@@ -16,7 +16,8 @@ use crate::error::{Error, Result, require_at_most, require_size};
 use crate::models::mixture::confirmatory::stated::Constraints;
 use crate::models::mixture::membership::covariates::Subjects;
 use crate::models::mixture::membership::kinds::Membership;
-use crate::models::mixture::membership::penalty::infinite_directions;
+use crate::models::mixture::membership::logit::Logit;
+use crate::models::mixture::membership::penalty::{Penalty, infinite_directions};
 use crate::models::mixture::parameters::layout::Layout;
 use crate::models::mixture::parameters::values::Parameters;
 use crate::{Space, limits};
@@ -76,18 +77,12 @@ impl Likelihood {
         if self.constraints.is_some() && layout.space() != self.layout.space() {
             let reason = "its constraints name particular parameters; add them last, and compare \
                           constrained models with `test_against` or by their criteria";
-            return Err(Error::unavailable(
-                "changing the model's classes, covariates or shape",
-                reason,
-            ));
+            let what = "changing the model's classes, covariates or shape";
+            return Err(Error::unavailable(what, reason));
         }
         let (coefficients, patterns) =
             (layout.membership.coefficients(layout.classes), &self.patterns);
-        require_at_most(
-            "rows times classes",
-            patterns.rows().saturating_mul(layout.classes),
-            limits::STORED_NUMBERS,
-        )?;
+        patterns.require_room(layout.classes)?;
         let groups = self.counts.survey.as_ref().map_or(0, |survey| survey.groups());
         let totals = groups.saturating_mul(layout.emission().end.min(limits::MATRIX_SIDE));
         require_at_most("clusters times parameters", totals, limits::STORED_NUMBERS)?;
@@ -178,12 +173,10 @@ impl Likelihood {
     pub(crate) fn prepare(&self, params: &Parameters) -> Result<Parameters> {
         self.layout.emission.require_rows(self.patterns.len(), self.layout.classes)?;
         let mut params = params.adopted_by(&self.layout)?.into_owned();
-        let numbers = params.membership().to_vec();
-        self.layout.membership.average_priors(
-            &numbers,
-            &self.subjects(),
-            &mut params.numbers[self.layout.weights()],
-        );
+        if let Some(logit) = self.layout.membership.logit() {
+            let sizes = logit.sizes(params.membership(), &self.subjects());
+            share_out(&mut params.numbers[self.layout.weights()], &sizes, 0.0);
+        }
         Ok(params)
     }
 
@@ -238,13 +231,11 @@ impl Likelihood {
             require_size("the number of expected counts", sums.len(), len)?;
         }
         let mut numbers = at.clone();
-        share_out(&mut numbers[layout.weights()], sizes, 0.0);
-        layout.membership.maximise(
-            &self.subjects(),
-            [sizes, membership],
-            pseudo_count,
-            &mut numbers[layout.membership()],
-        );
+        let logit = layout.membership.logit();
+        share_out(&mut numbers[layout.weights()], sizes, logit.map_or(pseudo_count, |_| 0.0));
+        if let Some(logit) = logit {
+            logit.improve(&self.subjects(), membership, &mut numbers[layout.membership()]);
+        }
         let mut sums = Cow::Borrowed(&emission[..]);
         if let Some(constraints) = &self.constraints {
             constraints.restrain_normals(sums.to_mut(), &mut numbers)?;
@@ -277,33 +268,27 @@ impl Likelihood {
 
     /// Minus the Hessian of the log priors and the penalty, if there are coefficients.
     pub(crate) fn logit_curvature(&self, params: &Parameters) -> Option<Array2<f64>> {
-        let sums = self.layout.membership.logit().map(|_| self.expected(params).membership)?;
-        self.layout.membership.curvature(params.membership(), &sums, &self.subjects())
+        let (logit, numbers) = (self.layout.membership.logit()?, params.membership());
+        let mut curvature = Logit::curvature(&self.expected(params).membership, numbers.len());
+        Penalty::new(numbers, logit.width, &self.subjects()).add_curvature(&mut curvature);
+        Some(curvature)
     }
 
     /// The places in the layout of the coefficients, standardised or as given, that would be
     /// infinite but for the faint penalty.
     pub(crate) fn infinite_coefficients(&self, params: &Parameters) -> Vec<usize> {
-        let flat = self
-            .logit_curvature(params)
-            .and_then(|curvature| infinite_directions(&curvature, &self.subjects()));
-        let Some((flat, logit)) = flat.zip(self.layout.membership.logit()) else {
-            return Vec::new();
-        };
-        let (units, mut restored) = (Array2::eye(flat.nrows()), Array2::eye(flat.nrows()));
-        logit.restore(restored.as_slice_mut().unwrap_or_default());
+        let (layout, curvature) = (&self.layout, self.logit_curvature(params));
+        let flat =
+            curvature.and_then(|curvature| infinite_directions(&curvature, &self.subjects()));
+        let Some((flat, logit)) = flat.zip(layout.membership.logit()) else { return Vec::new() };
+        let (units, restored) = (Array2::eye(flat.nrows()), logit.restoring(flat.nrows()));
         let gradients = units.columns().into_iter().chain(restored.columns());
         let is_moved = |(_, gradient): &(usize, ArrayView1<'_, f64>)| {
             let gradient = gradient / gradient.fold(0.0, |most, entry| entry.abs().max(most));
             gradient.dot(&flat.dot(&gradient)) > 1e-6
         };
-        self.layout
-            .membership()
-            .chain(self.layout.coefficients())
-            .zip(gradients)
-            .filter(is_moved)
-            .map(|(at, _)| at)
-            .collect()
+        let places = layout.membership().chain(layout.coefficients());
+        places.zip(gradients).filter(is_moved).map(|(at, _)| at).collect()
     }
 
     pub(crate) fn log_prior(&self, params: &Parameters) -> f64 {
@@ -315,7 +300,9 @@ impl Likelihood {
         let is_free = |&at: &usize| self.constraints.iter().all(|all| !all.ties.is_fixed(at));
         let free = simplexes.flat_map(|(simplex, _)| simplex).filter(is_free);
         let logs = free.map(|at| params.numbers[at].ln());
+        let penalty =
+            |logit: &Logit| Penalty::new(params.membership(), logit.width, &self.subjects());
         self.pseudo_count * logs.sum::<f64>()
-            + self.layout.membership.log_prior(params.membership(), &self.subjects())
+            + self.layout.membership.logit().map_or(0.0, |it| penalty(it).log_prior())
     }
 }

@@ -7,6 +7,7 @@ use ndarray::{Array2, ArrayRef2};
 use crate::data::counts::Counts;
 use crate::data::distinct::{Distinct, float_word};
 use crate::emission::table::Table;
+use crate::error::{Result, require_at_most};
 use crate::models::mixture::membership::covariates::Covariates;
 
 #[derive(Debug)]
@@ -27,12 +28,8 @@ impl Patterns {
     pub(crate) fn split_by(&self, values: &ArrayRef2<f64>) -> (Self, Array2<f64>) {
         let cells = values.as_standard_layout();
         let (cells, width) = (cells.as_slice().unwrap_or_default(), values.ncols());
-        let key = |row: usize| {
-            cells[row * width..][..width]
-                .iter()
-                .map(|&cell| float_word(cell))
-                .chain([self.of_row[row].into()])
-        };
+        let words = |row: usize| cells[row * width..][..width].iter().map(|&cell| float_word(cell));
+        let key = |row: usize| words(row).chain([self.of_row[row].into()]);
         let Distinct { examples, of_row } = Distinct::by_key(self.rows(), key);
         let examples: Vec<usize> = examples.into_iter().map(|row| row as usize).collect();
         let old: Vec<usize> = examples.iter().map(|&row| self.of_row[row] as usize).collect();
@@ -53,6 +50,12 @@ impl Patterns {
 
     pub(crate) fn rows(&self) -> usize {
         self.of_row.len()
+    }
+
+    /// Checks that a posterior for every row could be held.
+    pub(crate) fn require_room(&self, classes: usize) -> Result<()> {
+        let numbers = self.rows().saturating_mul(classes);
+        require_at_most("rows times classes", numbers, crate::limits::STORED_NUMBERS)
     }
 
     /// The first row whose pattern passes `test`.

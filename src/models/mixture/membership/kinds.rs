@@ -2,15 +2,13 @@
 
 use std::ops::Range;
 
-use ndarray::{Array2, ArrayRef2, Axis, Slice, aview1};
+use ndarray::ArrayRef2;
 
 use super::basis::Basis;
-use super::covariates::{Covariates, Subjects};
+use super::covariates::Covariates;
 use super::logit::Logit;
-use super::penalty::Penalty;
-use crate::emission::contract::{line, share_out};
+use crate::emission::contract::line;
 use crate::error::{Result, require_size};
-use crate::numeric::tiles::tiles;
 use crate::{Direction, Space};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -70,11 +68,10 @@ impl Membership {
                     adopted.chunks_exact_mut(ours.width).for_each(|line| basis.express(line));
                 }
             }
-            _ => require_size(
-                "the number of covariates in the parameters",
-                other.covariates(),
-                self.covariates(),
-            )?,
+            _ => {
+                let what = "the number of covariates in the parameters";
+                require_size(what, other.covariates(), self.covariates())?;
+            }
         }
         Ok(adopted)
     }
@@ -104,43 +101,6 @@ impl Membership {
         logit.priors(numbers, covariates.of(rows), memory)
     }
 
-    /// Each class's prior, averaged over the subjects.
-    pub(crate) fn average_priors(
-        &self,
-        numbers: &[f64],
-        subjects: &Subjects<'_>,
-        averages: &mut [f64],
-    ) {
-        let Self::Logit(logit) = self else { return averages.copy_from_slice(numbers) };
-        let (mut memory, mut sizes) = (Vec::new(), vec![0.0; averages.len()]);
-        for tile in tiles(0..subjects.weights.len(), 1024) {
-            let priors = logit.priors(numbers, subjects.covariates.of(tile.clone()), &mut memory);
-            for (size, priors) in sizes.iter_mut().zip(priors.chunks_exact(tile.len())) {
-                *size += aview1(priors).dot(&aview1(&subjects.weights[tile.clone()]));
-            }
-        }
-        share_out(averages, &sizes, 0.0);
-    }
-
-    pub(crate) fn maximise(
-        &self,
-        subjects: &Subjects<'_>,
-        [sizes, sums]: [&[f64]; 2],
-        pseudo_count: f64,
-        numbers: &mut [f64],
-    ) {
-        match self {
-            Self::Weights => share_out(numbers, sizes, pseudo_count),
-            Self::Logit(_) if numbers.is_empty() => {}
-            Self::Logit(logit) => logit.improve(subjects, sums, numbers),
-        }
-    }
-
-    /// The penalty on coefficients.
-    pub(crate) fn log_prior(&self, numbers: &[f64], subjects: &Subjects<'_>) -> f64 {
-        self.logit().map_or(0.0, |logit| Penalty::new(numbers, logit.width, subjects).log_prior())
-    }
-
     /// Writes the slope of the log prior of `class` in each of `rows`, a line for each direction.
     pub(crate) fn slopes(
         &self,
@@ -164,38 +124,5 @@ impl Membership {
                 *slope = (f64::from(owner == class) - prior) * value;
             }
         }
-    }
-
-    /// Minus the Hessian of the log priors and the penalty; none if priors are linear in the numbers.
-    pub(crate) fn curvature(
-        &self,
-        numbers: &[f64],
-        sums: &[f64],
-        subjects: &Subjects<'_>,
-    ) -> Option<Array2<f64>> {
-        let penalty = Penalty::new(numbers, self.logit()?.width, subjects);
-        let mut curvature = Logit::curvature(sums, numbers.len());
-        penalty.add_curvature(&mut curvature);
-        Some(curvature)
-    }
-
-    /// The gradients of the average priors and then of the coefficients as given, if those are not
-    /// the numbers themselves.
-    pub(crate) fn derived_gradients(
-        &self,
-        numbers: &[f64],
-        sums: &[f64],
-        total_weight: f64,
-    ) -> Vec<Vec<f64>> {
-        let Self::Logit(logit) = self else { return Vec::new() };
-        // The curvature in a class's intercept is the gradient of the sum of its priors.
-        let curvature = Logit::curvature(sums, numbers.len()) / total_weight;
-        let others = curvature.slice_axis(Axis(0), Slice::new(0, None, logit.width as isize));
-        // Restoring is linear, so its Jacobian is what it makes of unit vectors.
-        let mut units = Array2::eye(numbers.len());
-        logit.restore(units.as_slice_mut().unwrap_or_default());
-        let first = -others.sum_axis(Axis(0));
-        let gradients = [first.view()].into_iter().chain(others.rows()).chain(units.columns());
-        gradients.map(|gradient| gradient.to_vec()).collect()
     }
 }

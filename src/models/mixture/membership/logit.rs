@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch};
 use linfa_linalg::cholesky::SolveCInplace;
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 
 use super::basis::Basis;
 use super::covariates::Subjects;
@@ -77,6 +77,19 @@ impl Logit {
         }
     }
 
+    /// Each class's prior, summed over the subjects.
+    pub(crate) fn sizes(&self, coefficients: &[f64], subjects: &Subjects<'_>) -> Vec<f64> {
+        let (mut memory, mut sizes) = (Vec::new(), vec![0.0; coefficients.len() / self.width + 1]);
+        for tile in tiles(0..subjects.weights.len(), 1024) {
+            let priors =
+                self.priors(coefficients, subjects.covariates.of(tile.clone()), &mut memory);
+            for (size, priors) in sizes.iter_mut().zip(priors.chunks_exact(tile.len())) {
+                *size += aview1(priors).dot(&aview1(&subjects.weights[tile.clone()]));
+            }
+        }
+        sizes
+    }
+
     /// Minus the Hessian in `sums`, without the penalty.
     pub(crate) fn curvature(sums: &[f64], size: usize) -> Array2<f64> {
         let mut curvature = Array2::from_shape_fn((size, size), |(i, j)| sums[i * size + j]);
@@ -84,9 +97,17 @@ impl Logit {
         curvature
     }
 
+    /// The gradient of each coefficient as given, in a column. Restoring is linear, so that is what
+    /// it makes of unit vectors.
+    pub(crate) fn restoring(&self, size: usize) -> Array2<f64> {
+        let mut units = Array2::eye(size);
+        self.restore(units.as_slice_mut().unwrap_or_default());
+        units
+    }
+
     /// One Newton step on the expected log-likelihood of the classes, shortened until it ascends.
     pub(crate) fn improve(&self, subjects: &Subjects<'_>, sums: &[f64], current: &mut [f64]) {
-        let size = current.len();
+        let size @ 1.. = current.len() else { return };
         let (mut curvature, gradient) = (Self::curvature(sums, size), &sums[size * size..]);
         let penalty = Penalty::new(current, self.width, subjects);
         penalty.add_curvature(&mut curvature);

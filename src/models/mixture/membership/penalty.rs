@@ -9,7 +9,7 @@ use super::covariates::Subjects;
 /// favours no reference class. The penalty is half the sum of the stated strength times q, and of
 /// 1e-8 n ln(1 + q). That second part is far too faint to move a finite estimate, but lets a run
 /// end when covariates separate the classes.
-pub(super) struct Penalty<'a> {
+pub(crate) struct Penalty<'a> {
     coefficients: &'a [f64],
     stated: f64,
     faint: f64,
@@ -18,7 +18,7 @@ pub(super) struct Penalty<'a> {
 }
 
 impl<'a> Penalty<'a> {
-    pub(super) fn new(coefficients: &'a [f64], width: usize, subjects: &Subjects<'_>) -> Self {
+    pub(crate) fn new(coefficients: &'a [f64], width: usize, subjects: &Subjects<'_>) -> Self {
         let classes = (coefficients.len() / width + 1) as f64;
         let summarise = |column| {
             let values = || coefficients.iter().skip(column).step_by(width).chain(&[0.0]);
@@ -33,12 +33,9 @@ impl<'a> Penalty<'a> {
         }
     }
 
-    pub(super) fn log_prior(&self) -> f64 {
-        -0.5 * self
-            .columns
-            .iter()
-            .map(|(_, q)| self.stated * q + self.faint * q.ln_1p())
-            .sum::<f64>()
+    pub(crate) fn log_prior(&self) -> f64 {
+        let of_column = |&(_, q): &(f64, f64)| self.stated * q + self.faint * q.ln_1p();
+        -0.5 * self.columns.iter().map(of_column).sum::<f64>()
     }
 
     fn stiffness(&self, index: usize) -> f64 {
@@ -51,7 +48,7 @@ impl<'a> Penalty<'a> {
     }
 
     /// Adds the curvature of the quadratic that touches the penalty from above.
-    pub(super) fn add_curvature(&self, matrix: &mut Array2<f64>) {
+    pub(crate) fn add_curvature(&self, matrix: &mut Array2<f64>) {
         let (size, width) = (self.coefficients.len(), self.columns.len());
         let classes = (size / width + 1) as f64;
         for i in 0..size {
