@@ -75,12 +75,9 @@ impl Emission for Known {
 
 impl Scorer for &Known {
     fn add_log_density(&mut self, cells: ArrayView2<'_, f64>, scores: &mut [f64]) {
-        for (logs, scores) in self.0.rows().into_iter().zip(scores.chunks_exact_mut(cells.ncols()))
-        {
-            scores
-                .iter_mut()
-                .zip(line(cells, 0))
-                .for_each(|(score, &answer)| *score += logs[answer as usize]);
+        for (class, scores) in scores.chunks_exact_mut(cells.ncols()).enumerate() {
+            let rows = scores.iter_mut().zip(line(cells, 0));
+            rows.for_each(|(score, &answer)| *score += self.0[[class, answer as usize]]);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::linear_cells::LinearCells;
+use super::linear_cells::{LinearCells, likelihood_of};
 use crate::{Direction, EmModel, Generator, Information, RandomStart, Result, Space};
 
 const CELLS: LinearCells<3> =
@@ -71,25 +71,7 @@ impl EmModel for CandyAllocation {
         Ok(if d > 0.0 { (shares.b + c) / (6.0 * (shares.b + c + d)) } else { CELLS.largest })
     }
 
-    fn log_likelihood(&self, m: &f64) -> f64 {
-        CELLS.log_likelihood(&self.counts, *m)
-    }
-
-    fn space(&self) -> Option<Space> {
-        Some(CELLS.space())
-    }
-
-    fn observations(&self) -> Option<f64> {
-        Some(self.counts.iter().sum())
-    }
-
-    fn information(&self, m: &f64, directions: &[Direction]) -> Option<Information> {
-        CELLS.information(&self.counts, *m, directions)
-    }
-
-    fn information_cost(&self) -> Option<f64> {
-        Some(0.0)
-    }
+    likelihood_of!(CELLS);
 }
 
 impl RandomStart for CandyAllocation {

@@ -2,7 +2,7 @@
 
 use rand::{Rng, RngExt};
 
-use super::linear_cells::LinearCells;
+use super::linear_cells::{LinearCells, likelihood_of};
 use crate::{Direction, EmModel, Generator, Information, RandomStart, Result, Space};
 
 const CELLS: LinearCells<4> = LinearCells {
@@ -64,25 +64,7 @@ impl EmModel for FourCategoryMultinomial {
         Ok(if against_t > 0.0 { with_t / (with_t + against_t) } else { 1.0 })
     }
 
-    fn log_likelihood(&self, t: &f64) -> f64 {
-        CELLS.log_likelihood(&self.counts, *t)
-    }
-
-    fn space(&self) -> Option<Space> {
-        Some(CELLS.space())
-    }
-
-    fn observations(&self) -> Option<f64> {
-        Some(self.counts.iter().sum())
-    }
-
-    fn information(&self, t: &f64, directions: &[Direction]) -> Option<Information> {
-        CELLS.information(&self.counts, *t, directions)
-    }
-
-    fn information_cost(&self) -> Option<f64> {
-        Some(0.0)
-    }
+    likelihood_of!(CELLS);
 }
 
 impl RandomStart for FourCategoryMultinomial {

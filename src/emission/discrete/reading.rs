@@ -1,5 +1,6 @@
 //! Reading users' tables, a block of rows at a time.
 
+use std::iter::zip;
 use std::sync::Arc;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
@@ -22,19 +23,12 @@ pub(crate) struct Reading {
     pub(crate) foreign_rows: Vec<u32>,
 }
 
-impl Reading {
-    fn new(items: Arc<Items>, answers: &Answers, foreign_rows: Vec<u32>) -> Self {
-        let (encoding, pattern_of_row) = Encoding::of_items(&items.ranges, answers);
-        Self { items, encoding, pattern_of_row, foreign_rows }
-    }
-}
-
 /// Binary items are read `in_bits`.
 pub(crate) struct Reader {
     width: usize,
     answers: Answers,
     /// The items, when they are a fit's and not to be learnt from these rows.
-    known: Option<Arc<Items>>,
+    known: Option<Items>,
     dictionaries: Vec<Dictionary>,
     block: Vec<f64>,
 }
@@ -50,14 +44,8 @@ impl Reader {
         })?;
         let dictionary = |item| Dictionary::new(known.map_or(&[], |items| items.codes(item)));
         let dictionaries = (0..if in_bits { 0 } else { width }).map(dictionary).collect();
-        let answers = Answers::new(width, in_bits);
-        Ok(Self {
-            width,
-            answers,
-            known: known.cloned().map(Arc::new),
-            dictionaries,
-            block: Vec::new(),
-        })
+        let (answers, known) = (Answers::new(width, in_bits), known.cloned());
+        Ok(Self { width, answers, known, dictionaries, block: Vec::new() })
     }
 
     pub(crate) fn of_table<T: Cell>(
@@ -176,10 +164,11 @@ impl Reader {
         }
         let (items, foreign_rows) = match known {
             Some(items) => (items, Vec::new()),
-            None if answers.in_bits => (Arc::new(Items::binary(width)), Vec::new()),
-            None => return number_codes_in_order(answers, &dictionaries, counts),
+            None if answers.in_bits => (Items::binary(width), Vec::new()),
+            None => number_codes_in_order(&mut answers, &dictionaries, counts)?,
         };
-        Ok(Reading::new(items, &answers, foreign_rows))
+        let (encoding, pattern_of_row) = Encoding::of_items(&items.ranges, &answers);
+        Ok(Reading { items: Arc::new(items), encoding, pattern_of_row, foreign_rows })
     }
 }
 
@@ -227,22 +216,19 @@ impl Dictionary {
 }
 
 /// Renumbers levels by ascending code. A code seen only in rows of count zero is no category, just
-/// as if those rows had been left out.
+/// as if those rows had been left out. Also returns the rows that hold one.
 fn number_codes_in_order(
-    mut answers: Answers,
+    answers: &mut Answers,
     dictionaries: &[Dictionary],
     counts: Option<&[f64]>,
-) -> Result<Reading> {
+) -> Result<(Items, Vec<u32>)> {
     let mut codes: Vec<Vec<i64>> = dictionaries.iter().map(|seen| seen.codes.clone()).collect();
     if let Some(counts) = counts {
         let mut is_used = vec![[false; 256]; dictionaries.len()];
         let counted =
             answers.cells.chunks_exact(answers.stride).zip(counts).filter(|row| *row.1 > 0.0);
         for (levels, _) in counted {
-            is_used
-                .iter_mut()
-                .zip(levels)
-                .for_each(|(used, &level)| used[usize::from(level)] = true);
+            zip(&mut is_used, levels).for_each(|(used, &level)| used[usize::from(level)] = true);
         }
         for (codes, is_used) in codes.iter_mut().zip(is_used) {
             let mut is_used = is_used.into_iter();
@@ -269,5 +255,5 @@ fn number_codes_in_order(
         }
         foreign_rows.extend(is_foreign.then_some(row as u32));
     }
-    Ok(Reading::new(Arc::new(Items::from_codes(&codes)?), &answers, foreign_rows))
+    Ok((Items::from_codes(&codes)?, foreign_rows))
 }

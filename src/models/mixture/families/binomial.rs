@@ -11,7 +11,7 @@ use crate::data::number::{all_rows, exactly};
 use crate::emission::binomial::Trials;
 use crate::emission::contract::Emission;
 use crate::emission::table::Table;
-use crate::error::{Error, Result, require_size};
+use crate::error::{Error, Result};
 use crate::models::mixture::fitting::patterns::Patterns;
 use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::typed::{MixtureFigures, MixtureParams};
@@ -95,13 +95,8 @@ impl MixtureParams<Binomial> {
     /// # Errors
     /// Lengths that disagree, a value outside 0 to 1, or weights that do not sum to one.
     pub fn new(weights: Array1<f64>, probabilities: Array1<f64>) -> Result<Self> {
-        require_size(
-            "the number of classes with probabilities",
-            probabilities.len(),
-            weights.len(),
-        )?;
-        let numbers: Vec<f64> = probabilities.iter().flat_map(|&p| [1.0 - p, p]).collect();
-        Parameters::new(Arc::new(Trials), &weights.to_vec(), &numbers).map(Self::from_inner)
+        let column = probabilities.insert_axis(Axis(1));
+        Parameters::of_chances(Arc::new(Trials), &weights, &column).map(Self::from_inner)
     }
 
     /// Scores new rows, without the training data.

@@ -1,5 +1,6 @@
 //! Tables of binary or categorical items.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ndarray::{Array1, Array2, ArrayRef2, ArrayView2, Axis, Slice};
@@ -11,7 +12,7 @@ use crate::data::counts::read_counts;
 use crate::emission::discrete::items::{Coding, Items};
 use crate::emission::discrete::reading::{Reader, Reading};
 use crate::emission::table::Table;
-use crate::error::{Error, Result, require_at_most, require_size};
+use crate::error::{Result, require_at_most, require_size};
 use crate::models::mixture::fitting::patterns::Patterns;
 use crate::models::mixture::model::Mixture;
 use crate::models::mixture::parameters::typed::{MixtureFigures, MixtureParams};
@@ -135,12 +136,9 @@ impl MixtureFigures<Categorical> {
     /// For each item, a table of classes by categories, whose columns follow
     /// [`codes`](Self::codes).
     pub fn probabilities(&self) -> Vec<ArrayView2<'_, f64>> {
-        items_of(&self.inner)
-            .ranges
-            .iter()
-            .cloned()
-            .map(|range| self.by_class().slice_axis_move(Axis(1), range.into()))
-            .collect()
+        let of_item =
+            |range: &Range<usize>| self.by_class().slice_axis_move(Axis(1), range.clone().into());
+        items_of(&self.inner).ranges.iter().map(of_item).collect()
     }
 
     /// For each item, its codes in ascending order.
@@ -155,17 +153,8 @@ impl MixtureParams<Bernoulli> {
     /// # Errors
     /// Shapes that disagree, a value outside 0 to 1, or weights that do not sum to one.
     pub fn new(weights: Array1<f64>, probabilities: Array2<f64>) -> Result<Self> {
-        require_size(
-            "the number of classes with probabilities",
-            probabilities.nrows(),
-            weights.len(),
-        )?;
-        if probabilities.is_empty() {
-            return Err(Error::Empty { what: "the table of probabilities" });
-        }
-        let numbers: Vec<f64> = probabilities.iter().flat_map(|&p| [1.0 - p, p]).collect();
-        Parameters::new(Arc::new(Items::binary(probabilities.ncols())), &weights.to_vec(), &numbers)
-            .map(Self::from_inner)
+        let items = Arc::new(Items::binary(probabilities.ncols()));
+        Parameters::of_chances(items, &weights, &probabilities).map(Self::from_inner)
     }
 }
 
@@ -275,10 +264,8 @@ impl<F: TableFamily> MixtureParams<F> {
         let of_class: Vec<&[f64]> =
             (0..self.classes()).map(|class| self.inner.of_class(class)).collect();
         let cell = |(row, item): (usize, usize)| {
-            F::code(
-                items.codes(item)
-                    [choose(&of_class[classes[row]][items.ranges[item].clone()], 1.0, rng)],
-            )
+            let shares = &of_class[classes[row]][items.ranges[item].clone()];
+            F::code(items.codes(item)[choose(shares, 1.0, rng)])
         };
         Simulated { answers: Array2::from_shape_fn((classes.len(), self.items()), cell), classes }
     }

@@ -120,7 +120,9 @@ impl<F: Family> Params for MixtureParams<F> {
     }
 
     fn arrange(&self, figures: &mut impl Iterator<Item = f64>) -> MixtureFigures<F> {
-        MixtureFigures::from_inner(self.inner.with_figures(figures))
+        let mut copy = self.0.clone();
+        copy.inner.numbers.fill_from(figures);
+        copy
     }
 
     fn append_names(&self, path: &str, names: &mut Vec<String>) {

@@ -4,6 +4,8 @@ use std::any::Any;
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use ndarray::{Array1, Array2};
+
 use super::layout::Layout;
 use crate::em::SUM_TOLERANCE;
 use crate::emission::contract::Emission;
@@ -51,20 +53,29 @@ impl Parameters {
         Ok(params)
     }
 
+    /// From each class's chance of each item, whose complement the emission holds before it.
+    pub(crate) fn of_chances(
+        emission: Arc<dyn Emission>,
+        weights: &Array1<f64>,
+        chances: &Array2<f64>,
+    ) -> Result<Self> {
+        require_size("the number of classes with probabilities", chances.nrows(), weights.len())?;
+        if chances.is_empty() {
+            return Err(Error::Empty { what: "the table of probabilities" });
+        }
+        let numbers: Vec<f64> = chances.iter().flat_map(|&p| [1.0 - p, p]).collect();
+        Self::new(emission, &weights.to_vec(), &numbers)
+    }
+
     /// The same classes under a user's logit.
     pub(crate) fn with_logit(&self, logit: Logit, coefficients: &[f64]) -> Result<Self> {
         let Logit { width, basis } = &logit;
         let expected = "an intercept and from 1 to 4,000 slopes";
         let is_wide_enough = (2..=limits::MATRIX_SIDE + 1).contains(width);
         require(is_wide_enough, "the number of coefficients of a class", *width as f64, expected)?;
-        require_size(
-            "the number of coefficients",
-            coefficients.len(),
-            (self.classes() - 1) * width,
-        )?;
-        require_each("coefficient", coefficients, "below 1e150 in size", |value| {
-            value.abs() < 1e150
-        })?;
+        let (count, is_moderate) = ((self.classes() - 1) * width, |value: f64| value.abs() < 1e150);
+        require_size("the number of coefficients", coefficients.len(), count)?;
+        require_each("coefficient", coefficients, "below 1e150 in size", is_moderate)?;
         basis.iter().try_for_each(|basis| basis.validate(width - 1))?;
         let layout = Layout { membership: Membership::Logit(logit), ..Layout::clone(&self.layout) };
         Ok(Self::assemble(&Arc::new(layout), coefficients, self.emission(), self.weights()))
@@ -105,21 +116,10 @@ impl Parameters {
     /// Class `order[k]` becomes class k.
     pub(crate) fn reordered(&self, order: &[usize]) -> Self {
         let membership = self.layout.membership.reordered(self.membership(), order);
-        let emission: Vec<f64> = order
-            .iter()
-            .flat_map(|&class| self.of_class(class))
-            .chain(self.shared())
-            .copied()
-            .collect();
+        let classes = order.iter().flat_map(|&class| self.of_class(class));
+        let emission: Vec<f64> = classes.chain(self.shared()).copied().collect();
         let weights: Vec<f64> = order.iter().map(|&class| self.weights()[class]).collect();
         Self::assemble(&self.layout, &membership, &emission, &weights)
-    }
-
-    /// Other `figures` in the places of the numbers.
-    pub(crate) fn with_figures(&self, figures: impl Iterator<Item = f64>) -> Self {
-        let mut copy = self.clone();
-        copy.numbers.iter_mut().zip(figures).for_each(|(number, figure)| *number = figure);
-        copy
     }
 
     pub(crate) fn classes(&self) -> usize {
