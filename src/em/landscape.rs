@@ -3,6 +3,7 @@
 use ndarray::Array1;
 
 use crate::em::params::{numbers_of, with_numbers};
+use crate::em::space::Kind;
 use crate::em::{EmModel, Space};
 use crate::numeric::curvature::{OfStep, Surface};
 
@@ -21,7 +22,11 @@ impl<'a, M: EmModel> Landscape<'a, M> {
     pub(super) fn new(model: &'a M, params: &'a M::Params, space: &'a Space) -> Self {
         let (numbers, height) = (numbers_of(params), objective(model, params));
         let mut landscape = Self { model, params, space, numbers, height, size: 0.0, noise: 0.0 };
-        let jitter = (0..4).map(|pattern| landscape.jitter(pattern)).fold(0.0, f64::max);
+        // Probabilities have no offset to magnify their last bits, so a small stated error stands.
+        let is_stated = (f64::MIN_POSITIVE..1e-12 * height.abs()).contains(&model.rounding())
+            && space.blocks().all(|(kind, _)| kind == Kind::Simplex);
+        let patterns = 0..if is_stated { 0 } else { 4 };
+        let jitter = patterns.map(|pattern| landscape.jitter(pattern)).fold(0.0, f64::max);
         // An objective near zero is a sum of tiny weights, unless its terms cancel.
         let has_cancelled = jitter >= 1e-12 * height.abs();
         let size = if has_cancelled { height.abs().max(1.0) } else { height.abs() };

@@ -68,7 +68,8 @@ impl<M: EmModel> Fit<M> {
         for (_, range) in at.space.blocks() {
             let free = || range.clone().filter(|&index| !active.holds(index));
             for index in free() {
-                let rest: f64 = free().filter(|&other| other != index).map(|i| at.numbers[i]).sum();
+                let others = free().filter(|&other| other != index);
+                let rest = others.fold(0.0, |rest, other| rest + at.numbers[other]);
                 quantities[index].set_error((at.numbers[index] * rest / slopes.get(index)?).sqrt());
             }
         }
