@@ -3,10 +3,11 @@
 use approx::assert_abs_diff_eq;
 use emboot::Em;
 use emboot::models::{
-    BernoulliParams, BinomialParams, CategoricalParams, Columns, Family, GaussianParams,
-    MixedTypeParams, MixtureParams, PoissonParams,
+    Bernoulli, BernoulliParams, BinomialParams, Categorical, CategoricalParams, Columns, Family,
+    GaussianParams, MixedTypeParams, MixtureParams, PoissonParams, TableFamily,
 };
-use ndarray::array;
+use ndarray::{Array2, array};
+use rand::RngExt;
 use serde_json::{Value, from_str, to_string, to_value};
 
 use crate::assert_refused;
@@ -127,4 +128,64 @@ fn fields_without_names_open_in_both_formats() {
         r#"[2, "binomial", [[0, 1]], [1.0], [[0.875, 0.125]], null, [], null, ["hit"], [], []]"#;
     let [first, second] = [first, second].map(|text| from_str::<BinomialParams>(text).unwrap());
     assert_eq!((&first, &*second.item_names()[0]), (&second, "hit"));
+}
+
+/// The path of every value inside `value`.
+fn paths(value: &Value, path: String, all: &mut Vec<String>) {
+    for (key, inner) in value.as_object().into_iter().flatten() {
+        paths(inner, format!("{path}/{key}"), all);
+    }
+    for (index, inner) in value.as_array().into_iter().flatten().enumerate() {
+        paths(inner, format!("{path}/{index}"), all);
+    }
+    all.push(path);
+}
+
+#[test]
+fn damaged_parameters_are_refused_or_usable() {
+    fn damage<F: TableFamily>(text: &str) -> [usize; 2] {
+        let (whole, mut all, mut counts) = (from_str::<Value>(text).unwrap(), Vec::new(), [0; 2]);
+        paths(&whole, String::new(), &mut all);
+        let odd = serde_json::json!([
+            0,
+            1,
+            2,
+            -1,
+            0.5,
+            1e149,
+            -1e308,
+            5e-324,
+            u64::MAX,
+            null,
+            "",
+            [],
+            [[]],
+            {}
+        ]);
+        let (odd, rng) = (odd.as_array().unwrap(), &mut crate::rng(1));
+        for _ in 0..crate::seeded(1_000).cases {
+            let mut damaged = whole.clone();
+            for _ in 0..rng.random_range(1..=2) {
+                if let Some(place) = damaged.pointer_mut(&all[rng.random_range(0..all.len())]) {
+                    *place = odd[rng.random_range(0..odd.len())].clone();
+                }
+            }
+            let opened = from_str::<MixtureParams<F>>(&damaged.to_string());
+            counts[usize::from(opened.is_ok())] += 1;
+            let Ok(params) = opened else { continue };
+            let (table, covariates) =
+                (Array2::<u8>::zeros((2, params.items())), array![[1.0], [-9.0]]);
+            let simulated = params.simulate_with(&covariates, rng).map(|drawn| drawn.classes).ok();
+            let predicted =
+                (params.predict(&table).ok(), params.predict_with(&table, &covariates).ok());
+            crate::assert_no_nan((&params, simulated, predicted));
+        }
+        counts
+    }
+    let counts = [
+        damage::<Bernoulli>(PARAMS),
+        damage::<Bernoulli>(include_str!("stored/bernoulli_v2.json")),
+        damage::<Categorical>(include_str!("stored/categorical_v2.json")),
+    ];
+    assert!(counts.as_flattened().iter().all(|&count| count >= 10), "{counts:?}");
 }

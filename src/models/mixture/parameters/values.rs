@@ -78,7 +78,10 @@ impl Parameters {
         require_each("coefficient", coefficients, "below 1e150 in size", is_moderate)?;
         basis.iter().try_for_each(|basis| basis.validate(width - 1))?;
         let layout = Layout { membership: Membership::Logit(logit), ..Layout::clone(&self.layout) };
-        Ok(Self::assemble(&Arc::new(layout), coefficients, self.emission(), self.weights()))
+        let params =
+            Self::assemble(&Arc::new(layout), coefficients, self.emission(), self.weights());
+        let given = &params.numbers[params.layout.coefficients()];
+        require_each("unstandardised coefficient", given, "finite", f64::is_finite).map(|()| params)
     }
 
     pub(crate) fn assemble(
