@@ -183,7 +183,7 @@ fn damaged_parameters_are_refused_or_usable() {
         counts
     }
     let counts = [
-        damage::<Bernoulli>(PARAMS),
+        damage::<Categorical>(PARAMS),
         damage::<Bernoulli>(include_str!("stored/bernoulli_v2.json")),
         damage::<Categorical>(include_str!("stored/categorical_v2.json")),
     ];
