@@ -39,7 +39,13 @@ pub(super) struct Share {
 
 impl Ties {
     pub(crate) fn is_fixed(&self, index: usize) -> bool {
-        self.fixed.binary_search_by_key(&index, |&(fixed, _)| fixed).is_ok()
+        self.value(index).is_some()
+    }
+
+    /// What a number is fixed at, if it is.
+    pub(crate) fn value(&self, index: usize) -> Option<f64> {
+        let place = self.fixed.binary_search_by_key(&index, |&(fixed, _)| fixed);
+        place.ok().map(|place| self.fixed[place].1)
     }
 
     /// Makes `numbers` obey. Probabilities maximise the sum of their logarithms times their

@@ -129,10 +129,73 @@ fn equal_matrices_are_the_shared_shape() {
     let errors =
         [&tied, &shared].map(|fit| fit.standard_errors().unwrap().covariances()[[1, 0, 1]]);
     assert_abs_diff_eq!(errors[0], errors[1], epsilon = 1e-3);
-    assert_refused(air().with_constraints(equal[..2].to_vec()), "only equal another as a whole");
+    assert_refused(air().with_constraints(equal[..2].to_vec()), "only as a whole");
+}
+
+fn flowers(classes: usize) -> (GaussianMixture, Array2<f64>) {
+    let names = ["Sepal.Length", "Sepal.Width", "Petal.Length"];
+    let table = numbers(include_str!("../gaussian/data/iris.csv"), &names);
+    (
+        GaussianMixture::new(&table, classes).unwrap().with_item_names(["a", "b", "c"]).unwrap(),
+        table,
+    )
+}
+
+#[test]
+fn zeros_between_groups_of_columns_are_the_model_of_those_groups() {
+    let (model, table) = flowers(2);
+    let zeros = ["a, b | class 0", "b, c | class 0", "a, b | class 1", "b, c | class 1"];
+    let zeros = zeros.map(|pair| Hypothesis::from(format!("covariance({pair})")));
+    let column = |data: Columns, at: usize| data.normal(["a", "b", "c"][at], table.column(at));
+    let columns = (0..3).fold(Columns::new(), column).correlated(["a", "c"]);
+    let (fit, grouped) = (
+        fitted(model.clone(), zeros.clone()),
+        fitted(MixedTypeMixture::new(&columns, 2).unwrap(), []),
+    );
+    assert_abs_diff_eq!(fit.bic().unwrap(), grouped.bic().unwrap(), epsilon = 1e-5);
+    let errors = |errors: [Option<f64>; 2]| errors[0].unwrap() * errors[1].unwrap();
+    let names = [0, 1].map(|class| format!("covariance(a, c | class {class})"));
+    let ours = errors(names.each_ref().map(|name| estimate(&fit, name).1));
+    assert_abs_diff_eq!(
+        ours / errors(names.each_ref().map(|name| estimate(&grouped, name).1)),
+        1.0,
+        epsilon = 1e-4
+    );
+
+    let in_one = fitted(model.clone(), zeros[..2].to_vec());
+    assert_eq!(fit.test_against(&in_one).unwrap().degrees_of_freedom, 2);
+    assert_refused(model.with_constraints(zeros[..1].to_vec()), "whole groups of columns");
+}
+
+/// The mean of n rows then has the fixed covariance over n.
+#[test]
+fn a_whole_matrix_can_be_fixed() {
+    let entries = [
+        "variance(a",
+        "variance(b",
+        "variance(c",
+        "covariance(a, b",
+        "covariance(a, c",
+        "covariance(b, c",
+    ];
+    let matrix = |values: [f64; 6]| {
+        entries
+            .into_iter()
+            .zip(values)
+            .map(|(entry, value)| Hypothesis::fixed(&format!("{entry} | class 0)"), value))
+    };
+    let (model, table) = flowers(1);
+    let fit = fitted(model.clone(), matrix([1.0, 2.0, 3.0, 0.5, 0.7, -0.2]));
+    let (mean, error) = estimate(&fit, "mean(b | class 0)");
+    assert_abs_diff_eq!(
+        [mean, error.unwrap()][..],
+        [table.column(1).sum() / 150.0, (2.0f64 / 150.0).sqrt()][..],
+        epsilon = 1e-9
+    );
+    assert_eq!(fit.free_parameters().unwrap(), 3);
     assert_refused(
-        air().with_constraints(["covariance(column 0, column 1 | class 0)"]),
-        "as a whole",
+        model.with_constraints(matrix([1.0, 2.0, 3.0, 5.0, 0.7, -0.2])),
+        "as in a covariance",
     );
 }
 

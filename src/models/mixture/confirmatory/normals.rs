@@ -36,7 +36,7 @@ impl Block {
         self.spread..self.spread + place(self.side, 0)
     }
 
-    fn pairs(self) -> impl Iterator<Item = (usize, usize)> {
+    pub(super) fn pairs(self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.side).flat_map(|i| (0..=i).map(move |j| (i, j)))
     }
 

@@ -12,6 +12,7 @@ use crate::data::labels::listed;
 use crate::em::ties::{Conflict, Tie, Ties, deduce};
 use crate::error::{Error, Result, require};
 use crate::models::mixture::parameters::layout::Layout;
+use crate::numeric::triangle::{factor, place};
 
 #[derive(Debug)]
 pub(crate) struct Constraints {
@@ -76,7 +77,7 @@ impl Constraints {
                 ),
             })
         })?;
-        require_whole_matrices(layout, &blocks, &ties)?;
+        require_closed_form(layout, &blocks, &ties)?;
         let normals = Normals::new(blocks, &ties);
         Ok(Self { stated, ties: Arc::new(ties), roles, normals })
     }
@@ -129,19 +130,34 @@ fn require_suitable(layout: &Layout, roles: &[Role], tie: Tie) -> Result<()> {
     is_alike.then_some(()).ok_or_else(|| refusal(unlike()))
 }
 
-/// A matrix with only some entries constrained has no maximum in closed form.
-fn require_whole_matrices(layout: &Layout, blocks: &[Block], ties: &Ties) -> Result<()> {
+/// A constrained matrix has a maximum in closed form if it is wholly fixed. Otherwise it may have
+/// zeros between groups of columns, and the rest may equal another matrix as a whole.
+fn require_closed_form(layout: &Layout, blocks: &[Block], ties: &Ties) -> Result<()> {
     let set_of: FxHashMap<_, _> =
         ties.sets.iter().flat_map(|set| set.iter().map(move |&at| (at, set))).collect();
     let partners = |at: usize| {
         set_of.get(&at).into_iter().copied().flatten().map(move |other| other.wrapping_sub(at))
     };
-    for block in blocks.iter().filter(|block| block.side > 1) {
-        let is_apart = |&at: &usize| ties.is_fixed(at) || partners(at).ne(partners(block.spread));
-        if let Some(at) = block.entries().find(is_apart) {
+    for &block in blocks.iter().filter(|block| block.side > 1) {
+        if let Some(mut matrix) =
+            block.entries().map(|at| ties.value(at)).collect::<Option<Vec<_>>>()
+        {
+            let place =
+                format!("the least scaled pivot of the matrix of {}", layout.name(block.spread));
+            let least = factor(&mut matrix, block.side);
+            require(least > 1e-12, &place, least, "positive, as in a covariance")?;
+            continue;
+        }
+        let is_free = |i, j| !ties.is_fixed(block.spread + place(i, j));
+        let groups: Vec<_> = (0..block.side).map(|i| (0..=i).find(|&j| is_free(i, j))).collect();
+        let is_apart = |&((i, j), at): &((usize, usize), usize)| match groups[i] == groups[j] {
+            true => ties.is_fixed(at) || partners(at).ne(partners(block.spread)),
+            false => ties.value(at) != Some(0.0),
+        };
+        if let Some((_, at)) = block.pairs().zip(block.entries()).find(is_apart) {
             return Err(refusal(format!(
-                "{} is in a covariance matrix, which can only equal another as a whole; use a \
-                 diagonal shape, or `Columns::correlated` for some columns",
+                "{} is in a covariance matrix, which can be fixed or equal another only as a \
+                 whole, and have zeros only between whole groups of columns",
                 layout.name(at)
             )));
         }
