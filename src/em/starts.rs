@@ -19,6 +19,12 @@ pub trait RandomStart: EmModel {
         false
     }
 
+    /// A start that evidently leads to the best optimum, as where classes lie far apart. It is then
+    /// the only one, so give none if in doubt.
+    fn evident_start(&self, _rng: &mut Generator) -> Option<Self::Params> {
+        None
+    }
+
     /// How many starts to try at least, once they have found more than one optimum. Raise it where
     /// the best optimum draws few starts.
     fn fewest_starts(&self) -> usize {

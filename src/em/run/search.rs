@@ -32,7 +32,8 @@ impl Em {
     /// starts run to their end. Where the model has [neighbours](RandomStart::neighbour), most
     /// later starts are those, and one that falls far behind is dropped uncounted. A large table is
     /// searched on a [sample](RandomStart::sample) if one optimum stands out there, and finished on
-    /// the whole. [`Fit::search`] tells what the starts found.
+    /// the whole. An [evident start](RandomStart::evident_start) is the only one.
+    /// [`Fit::search`] tells what the starts found.
     ///
     /// # Errors
     /// An invalid setting, or the failure of every start for a reason listed at
@@ -200,6 +201,13 @@ impl Searcher<'_> {
             search: Search::for_observations(model.observations()),
             leaders: Vec::new(),
         };
+        let rng = &mut Streams::new(self.em.seed, Purpose::Starts).get(0);
+        if let Some(start) = self.fixed.is_none().then(|| model.evident_start(rng)).flatten() {
+            let run = self.em.run(model, start, 0, &self.halted, |_| false)?;
+            (findings.search.starts, findings.search.cut_short) = (1, self.is_halted());
+            findings.add(run, 0.0, 1);
+            return Ok(findings);
+        }
         let is_confirmed = |search: &Search| {
             search.optima.first().is_some_and(|best| best.starts >= CONFIRMATIONS)
         };

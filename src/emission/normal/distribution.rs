@@ -2,10 +2,11 @@
 
 use std::iter::zip;
 
+use ndarray::{Array2, Axis, aview1};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
 
-use super::shape::Normal;
+use super::shape::{Block, Normal};
 use crate::numeric::algebra::invert_factor;
 use crate::numeric::triangle::{self, entries_among, place};
 use crate::numeric::vector::add_scaled;
@@ -33,7 +34,7 @@ impl Whitener {
         -0.5 * (self.log_determinant + self.side as f64 * std::f64::consts::TAU.ln())
     }
 
-    pub(super) fn rows(&self) -> impl Iterator<Item = &[f64]> {
+    fn rows(&self) -> impl Iterator<Item = &[f64]> {
         (0..self.side).map(|row| &self.inverse[place(row, 0)..][..=row])
     }
 
@@ -59,7 +60,11 @@ fn log_determinant(factor: &[f64], side: usize) -> f64 {
     (0..side).map(|row| 2.0 * factor[place(row, row)].ln()).sum()
 }
 
-pub(super) fn inner(left: &[f64], right: &[f64]) -> f64 {
+fn log_volume(covariance: &[f64], side: usize) -> f64 {
+    log_determinant(&factor(covariance, side), side)
+}
+
+fn inner(left: &[f64], right: &[f64]) -> f64 {
     zip(left, right).map(|(a, b)| a * b).sum()
 }
 
@@ -116,28 +121,64 @@ impl Normal {
         }
     }
 
+    /// Replaces `lines` by residuals that are independent and of unit variance in a class of these
+    /// means and this spread. A missing cell is taken at its mean.
+    pub(super) fn whiten(self, [means, spread]: [&[f64]; 2], lines: &mut Array2<f64>) {
+        for (mut line, mean) in zip(lines.rows_mut(), means) {
+            line.mapv_inplace(|cell| if cell.is_nan() { 0.0 } else { cell - mean });
+        }
+        let rows = lines.ncols();
+        let cells = lines.as_slice_mut().expect("lines are contiguous");
+        for block in self.blocks() {
+            let inverse = Whitener::new(&spread[block.entries], block.columns.len()).inverse;
+            for at in (0..block.columns.len()).rev() {
+                let (earlier, own) = cells[block.columns.start * rows..].split_at_mut(at * rows);
+                own[..rows].iter_mut().for_each(|cell| *cell *= inverse[place(at, at)]);
+                let factors = zip(earlier.chunks_exact(rows), &inverse[place(at, 0)..]);
+                for (line, &factor) in factors.filter(|(_, factor)| **factor != 0.0) {
+                    add_scaled(&mut own[..rows], factor, line);
+                }
+            }
+        }
+    }
+
+    /// The log determinant of a spread's matrix.
+    pub(super) fn log_volume(self, spread: &[f64]) -> f64 {
+        self.blocks().map(|own| log_volume(&spread[own.entries], own.columns.len())).sum()
+    }
+
+    /// Adds `factor` times the products of `gaps` to a spread, as far as the shape holds them.
+    pub(super) fn add_square(self, gaps: &[f64], factor: f64, spread: &mut [f64]) {
+        let factor = factor / if self.shape.is_spherical() { self.width as f64 } else { 1.0 };
+        for Block { columns, entries } in self.blocks() {
+            let gaps = &gaps[columns];
+            for (row, gap) in gaps.iter().enumerate() {
+                add_scaled(
+                    &mut spread[entries.start + place(row, 0)..],
+                    factor * gap,
+                    &gaps[..=row],
+                );
+            }
+        }
+    }
+
     /// Twice Bhattacharyya's distance.
     pub(super) fn distance_between(self, one: &[f64], other: &[f64]) -> f64 {
-        let gaps: Vec<f64> = zip(&one[..self.width], other).map(|(a, b)| a - b).collect();
-        let spreads = [one, other].map(|numbers| &numbers[self.width..]);
-        let of_blocks = self.blocks().map(|block| {
-            let (side, [a, b]) =
-                (block.columns.len(), spreads.map(|all| &all[block.entries.clone()]));
-            let middle =
-                Whitener::new(&zip(a, b).map(|(a, b)| 0.5 * (a + b)).collect::<Vec<_>>(), side);
-            let gaps = &gaps[block.columns];
-            let square: f64 = middle.rows().map(|row| inner(row, gaps).powi(2)).sum();
-            let ends: f64 =
-                [a, b].iter().map(|own| log_determinant(&factor(own, side), side)).sum();
-            0.25 * square + middle.log_determinant - 0.5 * ends
-        });
-        of_blocks.sum()
+        let [(means, one), (others, other)] = [one, other].map(|all| all.split_at(self.width));
+        let middle: Vec<f64> = zip(one, other).map(|(a, b)| 0.5 * (a + b)).collect();
+        let mut gaps = aview1(others).to_owned().insert_axis(Axis(1));
+        self.whiten([means, &middle], &mut gaps);
+        let ends = self.log_volume(one) + self.log_volume(other);
+        0.25 * gaps.pow2().sum() + self.log_volume(&middle) - 0.5 * ends
     }
 
     /// For each block of d columns, d + 2 times the Kullback-Leibler divergence of each small
     /// class's covariance from the pooled one. It grows only with the logarithm of a class's
     /// tightness, so a class that is truly tight outweighs it.
     pub(super) fn unevenness(self, numbers: &[f64], sizes: &[f64]) -> f64 {
+        if self.shape.is_shared() {
+            return 0.0;
+        }
         let (mut pooled, total) = (vec![0.0; self.spread_len()], sizes.iter().sum::<f64>());
         for ([_, spread], size) in self.each_class(numbers).zip(sizes) {
             add_scaled(&mut pooled, size / total, spread);
@@ -153,7 +194,7 @@ impl Normal {
                 let own = &spread[block.entries.clone()];
                 let product = |at: usize| precision[at] * own[place(at / side, at % side)];
                 let trace: f64 = (0..side * side).map(product).sum();
-                let log_ratio = log_determinant(&factor(own, side), side) - pooled.log_determinant;
+                let log_ratio = log_volume(own, side) - pooled.log_determinant;
                 (2.0 - size / few).clamp(0.0, 1.0) * 0.5 * (trace - side as f64 - log_ratio)
             });
             (side + 2) as f64 * divergences.sum::<f64>()

@@ -6,9 +6,8 @@ use std::ops::Range;
 use fearless_simd::Level;
 use ndarray::{ArrayRef2, ArrayView2};
 
-use super::correlated::Correlated;
 use super::estimation::Collapse;
-use super::independent::Independent;
+use super::kernels;
 use super::shape::Normal;
 use crate::emission::contract::{Data, Emission, Label, Scorer, name_or_number};
 use crate::error::{Error, Result, require_each, require_size};
@@ -21,13 +20,6 @@ impl Normal {
         match self.is_correlated() {
             true => Space::new().covariance(self.width),
             false => Space::new().non_negative(self.spread_len()),
-        }
-    }
-
-    fn scorer_for(self, level: Level, numbers: &[f64]) -> Box<dyn Scorer> {
-        match self.is_correlated() {
-            true => Box::new(Correlated::new(level, self, numbers)),
-            false => Box::new(Independent::new(level, self, numbers)),
         }
     }
 
@@ -51,7 +43,7 @@ impl Emission for Normal {
     }
 
     fn sums(&self) -> usize {
-        self.sums_of_block() * if self.is_correlated() { 1 } else { self.width }
+        self.sums_len()
     }
 
     fn space(&self) -> Space {
@@ -159,8 +151,7 @@ impl Emission for Normal {
     }
 
     fn require_rows(&self, rows: usize, classes: usize) -> Result<()> {
-        let side = if self.is_correlated() { self.width } else { 1 };
-        let least = classes + side * if self.shape.is_shared() { 1 } else { classes };
+        let least = classes + self.side() * if self.shape.is_shared() { 1 } else { classes };
         if rows >= least {
             return Ok(());
         }
@@ -182,11 +173,11 @@ impl Emission for Normal {
     }
 
     fn spuriousness(&self, numbers: &[f64], sizes: &[f64]) -> f64 {
-        if self.shape.is_shared() { 0.0 } else { self.unevenness(numbers, sizes) }
+        self.unevenness(numbers, sizes)
     }
 
     fn scorer(&self, numbers: &[f64]) -> Box<dyn Scorer + '_> {
-        self.scorer_for(Level::new(), numbers)
+        kernels::scorer(Level::new(), *self, numbers)
     }
 
     fn maximise(&self, sums: &[f64], _: f64, names: &[String], numbers: &mut [f64]) -> Result<()> {
@@ -205,7 +196,7 @@ impl Emission for Normal {
     }
 
     fn start(&self, data: &Data<'_>, classes: usize, rng: &mut Generator) -> Vec<f64> {
-        self.start_from_partition(data, classes, rng)
+        self.random_start(data, classes, rng)
     }
 
     fn slopes(
@@ -308,7 +299,7 @@ mod tests {
                     }
                 }
                 for level in crate::numeric::vector::available_levels() {
-                    let mut scorer = normal.scorer_for(level, &numbers);
+                    let mut scorer = kernels::scorer(level, normal, &numbers);
                     let (mut scores, mut found) = (vec![0.0; logs.len()], vec![0.0; sums.len()]);
                     scorer.add_log_density(cells.view(), &mut scores);
                     scorer.accumulate(cells.view(), &shares, &mut found);

@@ -48,17 +48,8 @@ pub(super) enum Collapse {
 }
 
 impl Normal {
-    /// The sums of a block are the triangle of products of (1, residuals).
-    pub(super) fn sums_of_block(self) -> usize {
-        if self.is_correlated() { place(self.width + 1, 0) } else { 3 }
-    }
-
-    pub(super) fn estimate(
-        self,
-        sums: &[f64],
-        names: &[String],
-        numbers: &mut [f64],
-    ) -> Result<()> {
+    /// Moves `numbers`, at which `sums` were taken, to their maximum. Returns the pooled spread.
+    pub(super) fn update(self, sums: &[f64], numbers: &mut [f64]) -> Vec<f64> {
         let (classes, len) = (self.classes(numbers.len()), self.spread_len());
         let (mut pooled, mut own) = (Scatter::new(len), Scatter::new(len));
         for (class, sums) in sums.chunks_exact(sums.len() / classes).enumerate() {
@@ -74,7 +65,18 @@ impl Normal {
 
         let mut common = numbers[self.places(0, classes)[1].clone()].to_vec();
         pooled.divide_into(&mut common);
-        let distinct = if self.shape.is_shared() { 1 } else { classes };
+        common
+    }
+
+    /// The same, unless a class collapses.
+    pub(super) fn estimate(
+        self,
+        sums: &[f64],
+        names: &[String],
+        numbers: &mut [f64],
+    ) -> Result<()> {
+        let common = self.update(sums, numbers);
+        let distinct = if self.shape.is_shared() { 1 } else { usize::MAX };
         for [means, spread] in self.each_class(numbers).take(distinct) {
             let Some(own) = self.collapse(means, spread, &common) else { continue };
             let everywhere = self.collapse(means, &common, &common);

@@ -77,6 +77,11 @@ impl Normal {
         self.width > 1 && matches!(self.shape, Covariance::Full | Covariance::SharedFull)
     }
 
+    /// How many columns a block has.
+    pub(super) fn side(self) -> usize {
+        if self.is_correlated() { self.width } else { 1 }
+    }
+
     /// How many numbers a spread has.
     pub(super) fn spread_len(self) -> usize {
         match self.is_correlated() {
@@ -84,6 +89,15 @@ impl Normal {
             false if self.shape.is_spherical() => 1,
             false => self.width,
         }
+    }
+
+    /// The sums of a block are the triangle of products of (1, residuals).
+    pub(super) fn sums_of_block(self) -> usize {
+        triangle::place(self.side() + 1, 0)
+    }
+
+    pub(super) fn sums_len(self) -> usize {
+        self.sums_of_block() * (self.width / self.side())
     }
 
     /// Where a spread keeps the variance of a column.
@@ -105,7 +119,7 @@ impl Normal {
     }
 
     pub(crate) fn blocks(self) -> impl Iterator<Item = Block> {
-        let side = if self.is_correlated() { self.width } else { 1 };
+        let side = self.side();
         (0..self.width).step_by(side).map(move |first| Block {
             columns: first..first + side,
             entries: self.diagonal(first)..self.diagonal(first + side - 1) + 1,

@@ -2,11 +2,14 @@
 
 mod peers;
 mod robustness;
+mod search;
 mod uses;
 
 use emboot::models::{Covariance, GaussianMixture, GaussianParams};
 use emboot::{Em, Fit};
 use ndarray::{Array2, array};
+
+use crate::{normals, rng};
 
 fn read(file: &str) -> String {
     let path = format!("{}/tests/suite/gaussian/data/{file}", env!("CARGO_MANIFEST_DIR"));
@@ -20,6 +23,10 @@ fn table(name: &str) -> Array2<f64> {
         rows.clone().flat_map(|row| row.split(',')).map(|cell| cell.parse().unwrap()).collect();
     let count = rows.count();
     Array2::from_shape_vec((count, cells.len() / count), cells).unwrap()
+}
+
+fn noise(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
+    Array2::from_shape_vec((rows, columns), normals(rows * columns, &mut rng(seed))).unwrap()
 }
 
 fn model(rows: &Array2<f64>, classes: usize, shape: Covariance) -> GaussianMixture {

@@ -7,12 +7,8 @@ use ndarray::{Array2, Axis, Slice, array, concatenate};
 use proptest::prelude::*;
 use rand::RngExt;
 
-use super::{fitted, model, table, truth};
-use crate::{assert_refused, awkward, normals, rng, seeded};
-
-fn noise(rows: usize, columns: usize, seed: u64) -> Array2<f64> {
-    Array2::from_shape_vec((rows, columns), normals(rows * columns, &mut rng(seed))).unwrap()
-}
+use super::{fitted, model, noise, table, truth};
+use crate::{assert_refused, awkward, rng, seeded};
 
 #[test]
 fn units_and_offsets_change_nothing() {

@@ -1,5 +1,6 @@
 //! Where a mixture's search begins.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use ndarray::aview1;
@@ -11,6 +12,7 @@ use super::pass::ExpectedCounts;
 use super::patterns::Patterns;
 use crate::emission::contract::{line, share_out};
 use crate::emission::job::{Job, Output};
+use crate::emission::normal::Normal;
 use crate::emission::table::Table;
 use crate::models::mixture::families::family::Family;
 use crate::models::mixture::membership::covariates::Subjects;
@@ -23,6 +25,16 @@ use crate::{Generator, RandomStart};
 impl<F: Family> RandomStart for Mixture<F> {
     fn random_start(&self, rng: &mut Generator) -> Self::Params {
         MixtureParams::from_inner(random_start(&self.likelihood, rng))
+    }
+
+    fn evident_start(&self, rng: &mut Generator) -> Option<Self::Params> {
+        let Likelihood { layout, constraints: None, .. } = &self.likelihood else { return None };
+        let normal: &Normal = (&*layout.emission as &dyn Any).downcast_ref()?;
+        let data = layout.membership.logit().is_none().then(|| self.likelihood.data())?;
+        let [sizes, numbers] = normal.evident_start(&data, layout.classes, rng)?;
+        let mut weights = vec![0.0; layout.classes];
+        share_out(&mut weights, &sizes, 0.0);
+        Some(MixtureParams::from_inner(Parameters::assemble(layout, &weights, &numbers, &weights)))
     }
 
     fn neighbour(&self, best: &Self::Params, rng: &mut Generator) -> Option<Self::Params> {

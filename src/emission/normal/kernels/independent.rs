@@ -8,9 +8,9 @@ use std::f64::consts::TAU;
 use fearless_simd::{Level, dispatch, f64x2, prelude::*};
 use ndarray::ArrayView2;
 
-use super::shape::Normal;
 use super::strips::{ROWS, Strip, load, vectors};
 use crate::emission::contract::Scorer;
+use crate::emission::normal::shape::Normal;
 use crate::numeric::vector::ln_in_place;
 
 pub(super) struct Independent {

@@ -10,8 +10,8 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, f64x8, prelude::*};
 
-use super::distribution::Whitener;
 use super::strips::{ROWS, Strip, vectors};
+use crate::emission::normal::distribution::Whitener;
 use crate::numeric::triangle::place;
 use crate::numeric::vector::ln;
 

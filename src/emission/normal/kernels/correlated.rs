@@ -5,12 +5,12 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 use ndarray::ArrayView2;
 
-use super::distribution::Whitener;
 use super::holes::Holes;
 use super::narrow;
-use super::shape::Normal;
 use super::strips::{ROWS, Strip, load, vectors};
 use crate::emission::contract::Scorer;
+use crate::emission::normal::distribution::Whitener;
+use crate::emission::normal::shape::Normal;
 use crate::numeric::triangle::place;
 
 pub(super) struct Correlated {
