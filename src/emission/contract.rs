@@ -86,6 +86,17 @@ pub(crate) trait Emission: Any + Debug + Send + Sync {
 
     fn scorer(&self, numbers: &[f64]) -> Box<dyn Scorer + '_>;
 
+    /// Rewrites the `sums` of measurements that a class all but never has, which would collapse
+    /// onto a stray row. `sizes` are the classes' expected rows.
+    fn stand_in_for_unseen(
+        &self,
+        _: &Data<'_>,
+        _sizes: &[f64],
+        _numbers: &[f64],
+        _sums: &mut [f64],
+    ) {
+    }
+
     /// Moves `numbers`, at which `sums` were taken, to their maximum.
     fn maximise(
         &self,

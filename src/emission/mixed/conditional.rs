@@ -190,6 +190,23 @@ impl Emission for Conditional {
         Box::new(self.branches(numbers))
     }
 
+    /// Each level is measured against its whole class.
+    fn stand_in_for_unseen(
+        &self,
+        data: &Data<'_>,
+        sizes: &[f64],
+        numbers: &[f64],
+        sums: &mut [f64],
+    ) {
+        let sizes = Vec::from_iter(sizes.iter().flat_map(|&size| vec![size; self.levels()]));
+        let ([_, numbers], [counts, mut own]) =
+            (self.split(numbers, self.numbers()), self.split(sums, self.sums()));
+        self.pooled(data, |data| {
+            self.children.stand_in_for_unseen(data, &sizes, &numbers, &mut own)
+        });
+        self.join([&counts, &own], sums, self.sums());
+    }
+
     fn maximise(
         &self,
         sums: &[f64],

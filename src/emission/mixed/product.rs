@@ -145,6 +145,21 @@ impl Emission for Product {
         Box::new(Scorers { product: self, scorers, sums: Vec::new() })
     }
 
+    fn stand_in_for_unseen(
+        &self,
+        data: &Data<'_>,
+        sizes: &[f64],
+        numbers: &[f64],
+        sums: &mut [f64],
+    ) {
+        for part in self.parts.iter().filter(|part| part.emission.is_continuous()) {
+            let numbers = gather(numbers, self.numbers(), &part.numbers);
+            let mut own = gather(sums, self.sums(), &part.sums);
+            part.emission.stand_in_for_unseen(&part.data(data), sizes, &numbers, &mut own);
+            scatter(&own, sums, self.sums(), &part.sums);
+        }
+    }
+
     fn maximise(
         &self,
         sums: &[f64],

@@ -195,7 +195,9 @@ impl Normal {
                 let product = |at: usize| precision[at] * own[place(at / side, at % side)];
                 let trace: f64 = (0..side * side).map(product).sum();
                 let log_ratio = log_volume(own, side) - pooled.log_determinant;
-                (2.0 - size / few).clamp(0.0, 1.0) * 0.5 * (trace - side as f64 - log_ratio)
+                (2.0 - size / few).clamp(0.0, size.min(1.0))
+                    * 0.5
+                    * (trace - side as f64 - log_ratio)
             });
             (side + 2) as f64 * divergences.sum::<f64>()
         });

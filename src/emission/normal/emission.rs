@@ -1,6 +1,7 @@
 //! Normal columns as an emission.
 
 use std::any::Any;
+use std::iter::zip;
 use std::ops::Range;
 
 use fearless_simd::Level;
@@ -14,6 +15,10 @@ use crate::error::{Error, Result, require_each, require_size};
 use crate::numeric::triangle::place;
 use crate::report::text::counted;
 use crate::{Direction, Generator, Space, limits};
+
+/// A class that has a column in fewer of its rows than this share, and in too few to estimate it,
+/// does not have it.
+const RARELY: f64 = 0.05;
 
 impl Normal {
     fn spread_space(self) -> Space {
@@ -180,6 +185,36 @@ impl Emission for Normal {
         kernels::scorer(Level::new(), *self, numbers)
     }
 
+    /// Such a column gets the mean and the variance of all rows, and no covariances.
+    fn stand_in_for_unseen(
+        &self,
+        data: &Data<'_>,
+        sizes: &[f64],
+        numbers: &[f64],
+        sums: &mut [f64],
+    ) {
+        if self.shape.is_shared() || self.spread_len() < self.width {
+            return;
+        }
+        let (side, each) = (self.side(), self.sums_of_block());
+        let needed = (side + 1) as f64 * (data.total_weight / data.weights.len() as f64).min(1.0);
+        let classes = zip(self.each_class(numbers), sums.chunks_exact_mut(self.sums()));
+        for (([means, _], sums), size) in classes.zip(sizes) {
+            for (column, mean) in means.iter().enumerate() {
+                let missing = if side > 1 { sums[each + column] } else { 0.0 };
+                let (sums, at) = (&mut sums[column / side * each..], column % side + 1);
+                if sums[0] - missing < needed.min(RARELY * size) {
+                    let step = data.one_class[column] - mean;
+                    sums[0] = sums[0].max(1e-100);
+                    (0..=side)
+                        .for_each(|other| sums[place(at, other)] = step * sums[place(other, 0)]);
+                    sums[place(at, at)] +=
+                        sums[0] * data.one_class[self.width + self.diagonal(column)];
+                }
+            }
+        }
+    }
+
     fn maximise(&self, sums: &[f64], _: f64, names: &[String], numbers: &mut [f64]) -> Result<()> {
         self.estimate(sums, names, numbers)
     }
@@ -264,6 +299,7 @@ mod tests {
                 sums.extend((0..=i).map(|j| counts * (filled[i] * filled[j] + left[[i, j]])));
             }
         }
+        sums.extend(row.iter().filter(|_| normal.is_correlated()).map(|x| f64::from(x.is_nan())));
         (log, sums)
     }
 

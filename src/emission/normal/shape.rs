@@ -96,8 +96,10 @@ impl Normal {
         triangle::place(self.side() + 1, 0)
     }
 
+    /// Correlated columns also sum the shares of the rows that miss each.
     pub(super) fn sums_len(self) -> usize {
         self.sums_of_block() * (self.width / self.side())
+            + if self.is_correlated() { self.width } else { 0 }
     }
 
     /// Where a spread keeps the variance of a column.

@@ -112,6 +112,7 @@ impl Correlated {
                 }
             }
             let (triples, blocks) = (self.residuals.as_chunks().0, lines / 3);
+            let sums = &mut sums[..place(width + 1, 0)];
             for top in 0..blocks {
                 for left in 0..top {
                     add_block::<S, false>(simd, triples, blocks, [top, left], sums);

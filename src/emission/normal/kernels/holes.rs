@@ -161,7 +161,7 @@ impl Holes {
         }
     }
 
-    /// Adds each row's share of its C to the classes' sums of products.
+    /// Adds each row's share of its C to the classes' sums of products, and counts its holes.
     pub(super) fn add_covariances(
         &self,
         level: Level,
@@ -169,7 +169,7 @@ impl Holes {
         shares: &[f64],
         sums: &mut [f64],
     ) {
-        let each = place(width + 1, 0);
+        let each = place(width + 1, 0) + width;
         let classes = shares.chunks(LANES * rows).zip(sums.chunks_mut(LANES * each));
         for (group, (shares, sums)) in self.groups.iter().zip(classes) {
             dispatch!(level, simd => self.add_to_group(simd, group, (width, rows), shares, sums));
@@ -186,14 +186,15 @@ impl Holes {
         shares: &[f64],
         sums: &mut [f64],
     ) {
-        let mut covariance = Vec::new();
+        let (mut covariance, products) = (Vec::new(), place(width + 1, 0));
         for (run, holes) in &self.runs {
             let holes = &self.places[holes.clone()];
             invert(simd, (&group[width..], width), holes, &mut covariance);
-            let classes = shares.chunks_exact(rows).zip(sums.chunks_exact_mut(place(width + 1, 0)));
+            let classes = shares.chunks_exact(rows).zip(sums.chunks_exact_mut(products + width));
             for (lane, (shares, sums)) in classes.enumerate() {
                 let share: f64 = shares[run.clone()].iter().sum();
                 for (i, &(_, row)) in holes.iter().enumerate() {
+                    sums[products + row] += share;
                     for (&(_, column), entry) in
                         holes[..=i].iter().zip(&covariance[i * holes.len()..])
                     {

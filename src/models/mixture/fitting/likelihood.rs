@@ -237,6 +237,10 @@ impl Likelihood {
             logit.improve(&self.subjects(), membership, &mut numbers[layout.membership()]);
         }
         let mut sums = Cow::Borrowed(&emission[..]);
+        if layout.emission.is_continuous() {
+            let numbers = &numbers[layout.emission()];
+            layout.emission.stand_in_for_unseen(&self.data(), sizes, numbers, sums.to_mut());
+        }
         if let Some(constraints) = &self.constraints {
             constraints.restrain_normals(sums.to_mut(), &mut numbers)?;
         }
