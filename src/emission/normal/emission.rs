@@ -11,7 +11,7 @@ use super::estimation::Collapse;
 use super::kernels;
 use super::shape::Normal;
 use crate::emission::contract::{Data, Emission, Label, Scorer, name_or_number};
-use crate::error::{Error, Result, require_each, require_size};
+use crate::error::{Error, Result, require_at_most, require_each, require_size};
 use crate::numeric::triangle::place;
 use crate::report::text::counted;
 use crate::{Direction, Generator, Space, limits};
@@ -156,6 +156,15 @@ impl Emission for Normal {
     }
 
     fn require_rows(&self, rows: usize, classes: usize) -> Result<()> {
+        if self.is_too_wide {
+            let meant = Self::new(self.width, self.shape);
+            meant.require_rows(rows, classes)?;
+            let what = "the number of parameters, unless the covariance is diagonal or spherical,";
+            require_at_most(what, meant.len(classes), limits::PARAMETERS)?;
+            let reason =
+                "it was too large for more classes; choose it again with `with_covariance`";
+            return Err(Error::unavailable("this shape", reason));
+        }
         let least = classes + self.side() * if self.shape.is_shared() { 1 } else { classes };
         if rows >= least {
             return Ok(());

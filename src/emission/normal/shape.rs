@@ -3,7 +3,11 @@
 use std::fmt;
 use std::ops::Range;
 
+use crate::limits;
 use crate::numeric::triangle;
+
+/// Up to so many columns, a matrix of them costs a model next to nothing.
+const WIDE: usize = 200;
 
 /// The shape of the classes' covariance matrices. The names in brackets are mclust's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -58,6 +62,8 @@ impl fmt::Display for Covariance {
 pub(crate) struct Normal {
     pub(crate) width: usize,
     pub(crate) shape: Covariance,
+    /// Whether it keeps no correlations and refuses every fit, until a simpler shape replaces it.
+    pub(super) is_too_wide: bool,
 }
 
 /// Columns that are correlated with each other and with no others: all of them, or just one.
@@ -70,11 +76,32 @@ pub(crate) struct Block {
 
 impl Normal {
     pub(crate) fn new(width: usize, shape: Covariance) -> Self {
-        Self { width, shape }
+        Self { width, shape, is_too_wide: false }
+    }
+
+    /// For a model, which holds a very wide table even in a shape that cannot be fitted to it.
+    pub(crate) fn for_table(
+        (rows, width): (usize, usize),
+        classes: usize,
+        shape: Covariance,
+    ) -> Self {
+        let normal = Self::new(width, shape);
+        let is_unfit = rows <= width || normal.len(classes) > limits::PARAMETERS;
+        Self { is_too_wide: normal.is_correlated() && width > WIDE && is_unfit, ..normal }
+    }
+
+    /// How many numbers all `classes` have, with their weights.
+    pub(super) fn len(self, classes: usize) -> usize {
+        let spreads = if self.shape.is_shared() { 1 } else { classes };
+        classes
+            .saturating_mul(self.width + 1)
+            .saturating_add(spreads.saturating_mul(self.spread_len()))
     }
 
     pub(super) fn is_correlated(self) -> bool {
-        self.width > 1 && matches!(self.shape, Covariance::Full | Covariance::SharedFull)
+        self.width > 1
+            && !self.is_too_wide
+            && matches!(self.shape, Covariance::Full | Covariance::SharedFull)
     }
 
     /// How many columns a block has.

@@ -82,7 +82,8 @@ impl Mixture<Gaussian> {
     ///
     /// # Errors
     /// An empty table, an infinite cell, a column that is constant or missing throughout, zero
-    /// classes, or a size past the [`limits`].
+    /// classes, or a size past the [`limits`]. A table that is only too wide for full covariances
+    /// is refused by the fit, so that [another shape](Self::with_covariance) can be chosen first.
     pub fn new<T: Cell>(table: &ArrayRef2<T>, classes: usize) -> Result<Self> {
         Self::from_table(table, None, classes)
     }
@@ -115,7 +116,7 @@ impl Mixture<Gaussian> {
         counts: Option<Vec<f64>>,
         classes: usize,
     ) -> Result<Self> {
-        let normal = Normal::new(table.ncols(), Covariance::Full);
+        let normal = Normal::for_table(table.dim(), classes, Covariance::Full);
         Self::from_patterns(Arc::new(normal), patterns(table)?, counts, classes)
     }
 
@@ -124,7 +125,7 @@ impl Mixture<Gaussian> {
     /// # Errors
     /// A size past the [`limits`].
     pub fn with_covariance(self, shape: Covariance) -> Result<Self> {
-        let normal = Normal::new(self.items(), shape);
+        let normal = Normal::for_table((self.rows(), self.items()), self.classes(), shape);
         self.likelihood.with_emission(Arc::new(normal)).map(Self::from_likelihood)
     }
 
@@ -178,7 +179,8 @@ impl MixtureFigures<Gaussian> {
     }
 
     /// A whole matrix for each class, whatever the shape. Where the shape fixes an entry at zero,
-    /// so is its standard error.
+    /// so is its standard error. For thousands of columns, [`variances`](Self::variances) spares
+    /// the memory of their square.
     pub fn covariances(&self) -> Array3<f64> {
         Array3::from_shape_fn((self.classes(), self.items(), self.items()), self.entries())
     }

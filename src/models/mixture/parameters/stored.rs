@@ -152,7 +152,7 @@ fn describe(params: &Parameters) -> (Vec<Vec<i64>>, Option<Details>) {
         (codes, (items.coding == Coding::Placeholders).then_some(Details::Placeholders))
     } else if let Some(&Rates { columns, exposure }) = params.emission_as() {
         (Vec::new(), Some(Details::Rates { columns: columns as u32, exposure }))
-    } else if let Some(&Normal { width, shape }) = params.emission_as() {
+    } else if let Some(&Normal { width, shape, .. }) = params.emission_as() {
         (Vec::new(), Some(Details::Normal { columns: width as u32, shape }))
     } else if let Some(Product { variables, .. }) = params.emission_as() {
         (Vec::new(), Some(Details::Columns(variables.clone())))
