@@ -95,16 +95,33 @@ impl Independent {
             sizes.push(size.reduce_sum());
         }
 
-        for column in 0..width {
-            for (class, shares) in self.shares.chunks_exact(bands).enumerate() {
-                let mean = self.means[class * width + column];
-                let mut lanes = [[zero; 3]; 4];
-                for (band, shares) in shares.iter().enumerate() {
-                    let cells = &self.bands[band * width + column];
-                    for vector in 0..vectors::<S>() {
-                        let [size, first, second] = &mut lanes[vector % 4];
+        for column in (0..width - 1).step_by(2) {
+            self.add_columns::<S, HOLES, 2>(simd, (column, width), &sizes, sums);
+        }
+        if width % 2 == 1 {
+            self.add_columns::<S, HOLES, 1>(simd, (width - 1, width), &sizes, sums);
+        }
+    }
+
+    /// Adds `C` columns from the `left`, which share four sets of lanes and each load of a share.
+    #[inline(always)]
+    fn add_columns<S: Simd, const HOLES: bool, const C: usize>(
+        &self,
+        simd: S,
+        (left, width): (usize, usize),
+        sizes: &[f64],
+        sums: &mut [[f64; 3]],
+    ) {
+        let zero = S::f64s::splat(simd, 0.0);
+        for (class, shares) in self.shares.chunks_exact(self.bands.len() / width).enumerate() {
+            let (means, mut lanes) = (&self.means[class * width + left..][..C], [[zero; 3]; 4]);
+            for (band, shares) in shares.iter().enumerate() {
+                let cells = &self.bands[band * width + left..][..C];
+                for vector in 0..vectors::<S>() {
+                    for column in 0..C {
+                        let [size, first, second] = &mut lanes[(vector * C + column) % 4];
                         let mut share = shares.get(simd, vector);
-                        let mut residual = cells.get(simd, vector) - mean;
+                        let mut residual = cells[column].get(simd, vector) - means[column];
                         if HOLES {
                             let is_missing = residual.is_nan();
                             share = is_missing.select(zero, share);
@@ -115,14 +132,18 @@ impl Independent {
                         *second = (share * residual).mul_add(residual, *second);
                     }
                 }
-                let mut all = lanes[0];
-                for (at, all) in all.iter_mut().enumerate() {
-                    *all = (*all + lanes[1][at]) + (lanes[2][at] + lanes[3][at]);
+            }
+            for (column, [size, moments @ ..]) in
+                sums[class * width + left..][..C].iter_mut().enumerate()
+            {
+                let mut all = lanes[column];
+                for set in 1..4 / C {
+                    let [a, b, c] = lanes[set * C + column];
+                    all = [all[0] + a, all[1] + b, all[2] + c];
                 }
+                *size += if HOLES { all[0].reduce_sum() } else { sizes[class] };
                 // The two moments are folded together, one in the even lanes and one in the odd.
                 let mixed = all[1].zip_low(all[2]) + all[1].zip_high(all[2]);
-                let [size, moments @ ..] = &mut sums[class * width + column];
-                *size += if HOLES { all[0].reduce_sum() } else { sizes[class] };
                 let mut pair = f64x2::load_array_ref(simd, moments);
                 for lanes in mixed.as_slice().as_chunks().0 {
                     pair += f64x2::load_array_ref(simd, lanes);
