@@ -90,7 +90,7 @@ impl Normal {
             let weights = aview1(data.weights).select(Axis(0), &members);
             let own = self.split_gain(own, lines, &(&weights / weights.sum()).to_vec());
             // Only a covariance of its own absorbs a class's chance stretches.
-            let leeway = if self.shape == Covariance::Full { 1.0 } else { 2.2 };
+            let leeway = if self.shape == Covariance::Full { 1.0 } else { 3.0 };
             let noise = leeway * NOISE * (self.width as f64 / members.len() as f64).sqrt();
             gain = f64::max(gain, size * (own < noise).then_some(own)?);
         }
