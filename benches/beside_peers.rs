@@ -1,36 +1,23 @@
 //! Our side of `peers.py`: times one job on the table in a file of native-endian floats.
 
-use std::hint::black_box;
-use std::time::{Duration, Instant};
+#[path = "support/job.rs"]
+mod job;
 
 use emboot::bootstrap::{Bootstrap, Method};
 use emboot::models::{
     BernoulliMixture, BinomialMixture, BinomialParams, CategoricalMixture, Columns,
 };
 use emboot::{Em, Stop};
-use ndarray::{Array2, Axis, array, aview1};
+use job::{Job, least};
+use ndarray::{Axis, array, aview1};
 
-/// Prints the least time that `work` takes, in seconds, over about a second of runs.
 fn report<T>(work: impl Fn() -> T) {
-    let (begun, mut least) = (Instant::now(), Duration::MAX);
-    while begun.elapsed() < Duration::from_secs(1) {
-        let run = Instant::now();
-        black_box(work());
-        least = least.min(run.elapsed());
-    }
-    println!("{}", least.as_secs_f64());
+    println!("{}", least(work).0);
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [job, path, columns, size, ..] = &arguments[..] else {
-        println!("Run benches/peers.py, which calls this program.");
-        return Ok(());
-    };
-    let (columns, size): (usize, usize) = (columns.parse()?, size.parse()?);
-    let cells: Vec<f64> =
-        std::fs::read(path)?.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
-    let table = Array2::from_shape_vec((cells.len() / columns, columns), cells.clone())?;
+    let Job { name: job, table, size } = Job::from_arguments("peers.py")?;
+    let (cells, columns) = (table.flatten().to_vec(), table.ncols());
     let boot = Bootstrap::new().resamples(size);
     let bca = |result: emboot::Result<emboot::bootstrap::Distribution>| {
         result.unwrap().interval(Method::Bca, 0.95).unwrap()

@@ -1,26 +1,12 @@
 //! Our side of `gaussian_peers.py`: times one job on the table in a file of native-endian floats.
 
-use std::hint::black_box;
-use std::io::{BufReader, Read};
-use std::time::{Duration, Instant};
+#[path = "support/job.rs"]
+mod job;
 
 use emboot::models::{Covariance, GaussianMixture};
-use emboot::ndarray::Array2;
 use emboot::rand::SeedableRng;
 use emboot::{Em, Generator, RandomStart, Stop};
-
-/// The least time that `work` takes, in seconds, over half a second of runs, and its result.
-fn least<T>(work: impl Fn() -> T) -> (f64, T) {
-    let (begun, mut least) = (Instant::now(), Duration::MAX);
-    loop {
-        let run = Instant::now();
-        let result = black_box(work());
-        least = least.min(run.elapsed());
-        if begun.elapsed() > Duration::from_millis(500) {
-            return (least.as_secs_f64(), result);
-        }
-    }
-}
+use job::{Job, least};
 
 /// The most memory that the process has held, in bytes, where Linux tells it.
 fn peak_memory() -> Option<f64> {
@@ -30,26 +16,15 @@ fn peak_memory() -> Option<f64> {
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [job, path, columns, classes, ..] = &arguments[..] else {
-        println!("Run benches/gaussian_peers.py, which calls this program.");
-        return Ok(());
-    };
-    let (columns, classes): (usize, usize) = (columns.parse()?, classes.parse()?);
-    let size = std::fs::metadata(path)?.len() as usize;
-    let (mut file, mut bytes) = (BufReader::new(std::fs::File::open(path)?), [0; 8]);
-    let mut table = Array2::zeros((size / 8 / columns, columns));
-    for cell in &mut table {
-        file.read_exact(&mut bytes)?;
-        *cell = f64::from_ne_bytes(bytes);
-    }
-
+    let Job { name: job, table, size: classes } = Job::from_arguments("gaussian_peers.py")?;
     if job == "fit" {
         let before = peak_memory();
         let (time, height) = least(|| {
             Em::new().fit(GaussianMixture::new(&table, classes)?).map(|fit| fit.log_likelihood())
         });
-        let copies = peak_memory().zip(before).map(|(peak, before)| (peak - before) / size as f64);
+        let copies = peak_memory()
+            .zip(before)
+            .map(|(peak, before)| (peak - before) / (8 * table.len()) as f64);
         println!("{time} {} {}", height?, copies.unwrap_or(f64::NAN));
         return Ok(());
     }

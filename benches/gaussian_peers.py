@@ -1,41 +1,19 @@
 """Times Gaussian mixtures beside scikit-learn, mclust and Armadillo: same data, one thread.
 
 Needs `pip install scikit-learn`, and `Rscript` on the path with mclust and ClusterR, which wraps
-Armadillo. Any arguments are the command that runs our side, in place of `cargo bench`.
+Armadillo.
 """
 
-import os
-
-for pool in ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]:
-    os.environ[pool] = "1"
-
-import subprocess
-import sys
-import tempfile
 import timeit
-import warnings
-from pathlib import Path
 
-import numpy as np
+from support.sides import data_file, from_bench, from_r, np, rng, row
+
 from sklearn.mixture import GaussianMixture
-
-warnings.simplefilter("ignore")
-rng = np.random.default_rng(1)
-folder = tempfile.TemporaryDirectory()
-data_file = Path(folder.name) / "data"
-our_side = sys.argv[1:] or ["cargo", "bench", "-q", "--bench", "gaussian", "--"]
-
-
-def figures(*command, **variables):
-    root, environment = Path(__file__).parent.parent, os.environ | variables
-    done = subprocess.run(command, cwd=root, env=environment, check=True, stdout=subprocess.PIPE)
-    return [float(word) for word in done.stdout.split()]
 
 
 def ours(job, table, classes, threads=1):
     table.tofile(data_file)
-    sizes = str(table.shape[1]), str(classes)
-    return figures(*our_side, job, str(data_file), *sizes, RAYON_NUM_THREADS=str(threads))
+    return from_bench("gaussian", job, table.shape[1], classes, threads)
 
 
 def simulate(rows, columns, classes, spread):
@@ -62,13 +40,7 @@ def peers(table, classes, shape, steps, repeats):
         in_mclust <- function(n) me(x, "{"VVV" if shape == "full" else "VVI"}", z, control = emControl(tol = 0, itmax = n))
         in_armadillo <- function(n) GMM(x, {classes}, km_iter = 1, em_iter = n, full_covariance_matrices = {str(shape == "full").upper()})
         cat(each(in_mclust), each(in_armadillo))"""
-    in_r = figures("Rscript", "-e", script.strip().replace("\n", ";"))
-    return [(least(steps + 1) - least(1)) / steps, *in_r]
-
-
-def row(*cells):
-    texts = [cell if isinstance(cell, str) else f"{cell:,.3g}" if cell < 999 else f"{cell:,.0f}" for cell in cells]
-    print("|", " | ".join(texts), "|", flush=True)
+    return [(least(steps + 1) - least(1)) / steps, *from_r(script)]
 
 
 row("An iteration, ms", "scikit-learn", "mclust", "Armadillo", "emboot", "Ratio", "Two threads", "10% missing")
@@ -90,11 +62,12 @@ for rows, columns, classes, shape, steps, repeats in [
 print()
 row("A default fit, ms", "scikit-learn", "emboot", "Ratio", "Log-likelihood gained", "Copies of the data")
 print("|---" + "|--:" * 5 + "|")
-for rows, columns, classes, spread in [(1_000_000, 10, 8, 3), (1_000_000, 10, 8, 1), (200, 4, 3, 2)]:
+sizes = [(1_000_000, 10, 8), (50_000, 5, 5), (10_000, 10, 8), (1_000, 5, 4), (200, 4, 3)]
+for rows, columns, classes, spread in [(*size, spread) for size in sizes for spread in (3, 1)]:
     table = simulate(rows, columns, classes, spread)
     single = GaussianMixture(classes, random_state=1)
-    theirs = min(timeit.repeat(lambda: single.fit(table), number=1, repeat=1 if rows > 1000 else 20))
+    theirs = min(timeit.repeat(lambda: single.fit(table), number=1, repeat=1 if rows > 50_000 else 5))
     time, height, copies = ours("fit", table, classes)
     gain = f"{height - single.score(table) * rows:,.2f}"
     label = f"{rows:,} x {columns}, {classes} classes, means spread by {spread}"
-    row(label, 1e3 * theirs, 1e3 * time, theirs / time, gain, copies if rows > 1000 else "")
+    row(label, 1e3 * theirs, 1e3 * time, theirs / time, gain, copies if rows > 50_000 else "")

@@ -3,36 +3,16 @@
 Needs `pip install stepmix`, and `Rscript` on the path with flexmix (conda-forge's r-flexmix).
 """
 
-import os
-
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", RAYON_NUM_THREADS="1")
-
-import subprocess
-import tempfile
 import timeit
-import warnings
-from pathlib import Path
 
-import numpy as np
+from support.sides import data_file, from_bench, from_r, np, ratio, rng
+
 from stepmix.stepmix import StepMix
-
-warnings.simplefilter("ignore")
-rng = np.random.default_rng(1)
-file = tempfile.NamedTemporaryFile()
-
-
-def figures(*command):
-    text = subprocess.check_output(command, cwd=Path(__file__).parent.parent)
-    return [float(word) for word in text.split()]
 
 
 def ours(table, kinds, classes):
-    table.T.tofile(file.name)
-    return figures("cargo", "bench", "-q", "--bench", "mixed", "--", file.name, kinds, str(classes))
-
-
-def show(work, peer, theirs, mine):
-    print(f"| {work} | {peer} | {theirs * 1e3:,.4g} | {mine * 1e3:,.3g} | {theirs / mine:,.1f} |", flush=True)
+    table.tofile(data_file)
+    return from_bench("mixed", kinds, len(kinds), classes)
 
 
 print("| Work | Peer | Peer, ms | emboot, ms | Ratio |\n|---|---|--:|--:|--:|")
@@ -52,16 +32,16 @@ for rows, each, classes in [(1_000, 3, 3), (100_000, 4, 4), (20_000, 10, 8)]:
     step, whole, log_likelihood = ours(table, "b" * each + "c" * each + "n" * each, classes)
     size = f"{rows:,} x {3 * each} mixed, 10% missing, {classes} classes"
     # The difference leaves out StepMix's set-up.
-    show(f"Iteration, {size}", "StepMix", (steps(7) - steps(2)) / 5, step)
+    ratio(f"Iteration, {size}", "StepMix", (steps(7) - steps(2)) / 5, step)
     fits = []
     theirs = timeit.timeit(lambda: fits.append(stepmix()), number=1)
     gain = log_likelihood - fits[0].score(table) * rows
-    show(f"Default fit (log-likelihood {gain:+.2f}), {size}", "StepMix, one start", theirs, whole)
+    ratio(f"Default fit (log-likelihood {gain:+.2f}), {size}", "StepMix, one start", theirs, whole)
 
 rows, columns, classes = 20_000, 10, 4
 counts = rng.poisson(rng.uniform(2, 8, (classes, columns))[rng.integers(classes, size=rows)]).astype(float)
 [step] = ours(counts, "p" * columns, classes)
-script = f"""suppressMessages(library(flexmix)); x <- matrix(readBin("{file.name}", "double", 1e8), {rows})
+script = f"""suppressMessages(library(flexmix)); x <- matrix(readBin("{data_file}", "double", 1e8), {rows}, byrow = TRUE)
     steps <- function(n) system.time(flexmix(x ~ 1, k = {classes}, model = FLXMCmvpois(), control = list(iter.max = n, tolerance = 0)))[[3]]
     invisible(steps(1)); cat((steps(12) - steps(2)) / 10)"""
-show(f"Iteration, {rows:,} x {columns} counts, {classes} classes", "flexmix", *figures("Rscript", "-e", script.replace("\n", ";")), step)
+ratio(f"Iteration, {rows:,} x {columns} counts, {classes} classes", "flexmix", *from_r(script), step)

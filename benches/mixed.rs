@@ -1,48 +1,37 @@
-//! Our side of `mixed.py`. Its file holds native-endian floats, a column at a time, and each letter
-//! of `kinds` is a column: binary, categorical, normal or Poisson.
+//! Our side of `mixed.py`. Each letter of the job's name is a column: binary, categorical, normal or
+//! Poisson.
 
-use std::time::Instant;
+#[path = "support/job.rs"]
+mod job;
 
 use emboot::models::{Columns, MixedTypeMixture, PoissonMixture};
 use emboot::{Em, RandomStart, Stop};
-use ndarray::Array2;
+use job::{Job, least};
 
 /// The least time of an iteration, counting the E-step that evaluates the last.
-fn iteration<M: RandomStart<Params: Send + Sync> + Clone + Sync>(model: &M) -> f64 {
-    let em = Em::new().plain().stop(Stop::ParameterChange(0.0)).max_iterations(10);
+fn iteration<M: RandomStart + Clone>(model: &M) -> f64 {
+    let em =
+        Em::new().plain().stop(Stop::ParameterChange(0.0)).max_iterations(10).keep_unconverged();
     let start = model.random_start(&mut rand::SeedableRng::seed_from_u64(1));
-    let time = |_| {
-        let begun = Instant::now();
-        let fit = em.clone().keep_unconverged().fit_from(model.clone(), start.clone()).unwrap();
-        begun.elapsed().as_secs_f64() / fit.iterations() as f64
-    };
-    (0..5).map(time).fold(f64::MAX, f64::min)
+    let (time, fit) = least(|| em.fit_from(model.clone(), start.clone()).unwrap());
+    time / fit.iterations() as f64
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let [path, kinds, classes, ..] = &arguments[..] else {
-        println!("Run benches/mixed.py, which calls this program.");
-        return Ok(());
-    };
-    let (bytes, classes) = (std::fs::read(path)?, classes.parse()?);
-    let cells = bytes.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
-    let lines = Array2::from_shape_vec((kinds.len(), bytes.len() / 8 / kinds.len()), cells)?;
+    let Job { name: kinds, table, size: classes } = Job::from_arguments("mixed.py")?;
     if kinds.starts_with('p') {
-        println!("{}", iteration(&PoissonMixture::new(&lines.t(), classes)?));
+        println!("{}", iteration(&PoissonMixture::new(&table, classes)?));
         return Ok(());
     }
-
-    let begun = Instant::now();
     let add = |data: Columns, (at, kind): (usize, char)| match kind {
-        'b' => data.binary(at.to_string(), lines.row(at)),
-        'c' => data.categorical(at.to_string(), lines.row(at)),
-        _ => data.normal(at.to_string(), lines.row(at)),
+        'b' => data.binary(at.to_string(), table.column(at)),
+        'c' => data.categorical(at.to_string(), table.column(at)),
+        _ => data.normal(at.to_string(), table.column(at)),
     };
-    let model =
-        MixedTypeMixture::new(&kinds.chars().enumerate().fold(Columns::new(), add), classes)?;
-    let fit = Em::new().fit(model)?;
-    let whole = begun.elapsed().as_secs_f64();
+    let (whole, fit) = least(|| {
+        let data = kinds.chars().enumerate().fold(Columns::new(), add);
+        Em::new().fit(MixedTypeMixture::new(&data, classes).unwrap()).unwrap()
+    });
     println!("{} {whole} {}", iteration(fit.model()), fit.log_likelihood());
     Ok(())
 }

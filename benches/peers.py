@@ -4,30 +4,12 @@ Needs `pip install scipy stepmix`, and `Rscript` on the path with those three pa
 (conda-forge has them as r-boot, r-polca and r-squarem). Each figure is the best of repeated runs.
 """
 
-import os
-
-for pool in ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"]:
-    os.environ[pool] = "1"
-
-import subprocess
-import tempfile
 import time
-import warnings
-from pathlib import Path
 
-import numpy as np
+from support.sides import data_file, from_bench, from_r, np, ratio, rng, row
+
 from scipy import stats
 from stepmix.stepmix import StepMix
-
-warnings.simplefilter("ignore")
-rng = np.random.default_rng(1)
-folder = tempfile.TemporaryDirectory()
-data_file = Path(folder.name) / "data"
-
-
-def output(*command):
-    root = Path(__file__).parent.parent
-    return subprocess.run(command, cwd=root, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
 def best(work):
@@ -46,16 +28,11 @@ def in_r(setup, work):
         each <- function(n) system.time(for (i in 1:n) {{ {work} }})[["elapsed"]] / n
         n <- ceiling(0.2 / max(each(1), 1e-3))
         cat(min(each(n), each(n)))"""
-    return float(output("Rscript", "-e", script.replace("\n", ";").lstrip("; ")))
+    return from_r(script)[0]
 
 
 def ours(job, columns, size):
-    command = ["cargo", "bench", "-q", "--bench", "beside_peers", "--"]
-    return float(output(*command, job, str(data_file), str(columns), str(size)))
-
-
-def row(work, peer, theirs, mine):
-    print(f"| {work} | {peer} | {theirs * 1e3:,.4g} | {mine * 1e3:,.3g} | {theirs / mine:,.0f} |", flush=True)
+    return from_bench("beside_peers", job, columns, size)[0]
 
 
 print("| Work | Peer | Peer, ms | emboot, ms | Ratio |\n|---|---|--:|--:|--:|")
@@ -69,12 +46,12 @@ for n, resamples in [(100, 1_000), (10_000, 10_000)]:
         lambda: stats.bootstrap((values,), statistic, n_resamples=resamples, batch=max(1_000_000 // n, 1))
     )
     scipy_mean, mean = in_scipy(np.mean), ours("mean", 1, resamples)
-    row(f"Mean {size}", "SciPy", scipy_mean, mean)
-    row(f"Closure mean {size}", "SciPy", scipy_mean, ours("closure", 1, resamples))
-    row(f"Median {size}", "SciPy", in_scipy(np.median), ours("median", 1, resamples))
+    ratio(f"Mean {size}", "SciPy", scipy_mean, mean)
+    ratio(f"Closure mean {size}", "SciPy", scipy_mean, ours("closure", 1, resamples))
+    ratio(f"Median {size}", "SciPy", in_scipy(np.median), ours("median", 1, resamples))
     # Influence values spare boot.ci its slow regression.
     work = f'boot.ci(boot(x, function(x, i) mean(x[i]), {resamples}), type = "bca", L = x - mean(x))'
-    row(f"Mean {size}", "boot", in_r("library(boot)", work), mean)
+    ratio(f"Mean {size}", "boot", in_r("library(boot)", work), mean)
 
 for rows, items, classes in [(5_000, 30, 4), (100_000, 50, 8), (60_000, 784, 10)]:
     probabilities = rng.uniform(0.4, 0.6, (classes, items))
@@ -84,7 +61,7 @@ for rows, items, classes in [(5_000, 30, 4), (100_000, 50, 8), (60_000, 784, 10)
     stepmix = lambda iterations: best(lambda: StepMix(classes, max_iter=iterations, **settings).fit(table))
     # The difference leaves out StepMix's set-up. Ours stays in.
     each = (stepmix(12) - stepmix(2)) / 10
-    row(f"Iteration, {rows:,} x {items}, {classes} classes", "StepMix", each, ours("steps", items, classes) / 10)
+    ratio(f"Iteration, {rows:,} x {items}, {classes} classes", "StepMix", each, ours("steps", items, classes) / 10)
 
 for rows, items, classes in [(2_000, 8, 3), (30_000, 12, 4)]:
     truth = rng.integers(classes, size=rows)
@@ -97,16 +74,16 @@ for rows, items, classes in [(2_000, 8, 3), (30_000, 12, 4)]:
     for job, own in [("outcome", dict(structural="gaussian_unit", correction="BCH")),
                      ("predictor", dict(structural="covariate", correction="ML", **newton))]:
         theirs = best(lambda: StepMix(classes, **settings, **own).fit(answers, last))
-        row(f"Three steps, {job}, {rows:,} x {items}, {classes} classes", "StepMix", theirs, ours(job, items + 1, classes))
+        ratio(f"Three steps, {job}, {rows:,} x {items}, {classes} classes", "StepMix", theirs, ours(job, items + 1, classes))
 
 for name, items, classes in [("election", 12, 3), ("carcinoma", 7, 4)]:
     load = f"suppressMessages(library(poLCA)); data({name}); d <- {name}[, 1:{items}]"
-    output("Rscript", "-e", f'{load}; writeBin(as.double(t(data.matrix(d))), "{data_file}")')
+    from_r(f'{load}; writeBin(as.double(t(data.matrix(d))), "{data_file}")')
     formula = 'f <- as.formula(paste("cbind(", paste(names(d), collapse = ","), ") ~ 1"))'
     work = f"poLCA(f, d, nclass = {classes}, nrep = 50, na.rm = FALSE, verbose = FALSE)"
     label = f"`{name}`, {classes} classes, 50 starts, standard errors"
-    row(label, "poLCA", in_r(f"{load}; {formula}", work), ours("fit", items, classes))
-    print(f"| `{name}`, {classes} classes, the default search | | | {ours('search', items, classes) * 1e3:.3g} | |")
+    ratio(label, "poLCA", in_r(f"{load}; {formula}", work), ours("fit", items, classes))
+    row(f"`{name}`, {classes} classes, the default search", "", "", 1e3 * ours("search", items, classes), "")
 
 np.array([3, 24, 104, 286, 670, 1033, 1343, 1112, 829, 478, 181, 45, 7], float).tofile(data_file)
 saxony = """library(SQUAREM)
@@ -114,4 +91,4 @@ saxony = """library(SQUAREM)
     loss <- function(p) -sum(x * log(rowSums(joint(p))))
     step <- function(p) { j <- joint(p); r <- x * j / rowSums(j); c(sum(r[, 1]) / sum(x), colSums(r * 0:12) / colSums(r) / 12) }"""
 work = "suppressWarnings(squarem(c(0.5, 0.4, 0.6), step, loss, control = list(tol = 1e-9)))"
-row("Saxony, 2 binomials, one start", "SQUAREM", in_r(saxony, work), ours("saxony", 1, 2))
+ratio("Saxony, 2 binomials, one start", "SQUAREM", in_r(saxony, work), ours("saxony", 1, 2))
