@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use rand::RngExt;
 
 use super::{fitted, model, noise, table, truth};
-use crate::{assert_refused, awkward, rng, seeded};
+use crate::{assert_no_nan, assert_refused, awkward, rng, seeded};
 
 #[test]
 fn units_and_offsets_change_nothing() {
@@ -132,6 +132,58 @@ fn a_column_or_a_class_without_rank_is_named() {
 }
 
 #[test]
+fn a_column_that_one_class_never_has_leaves_the_classes_alone() {
+    for (shape, gap) in
+        [(Covariance::Full, 4.0), (Covariance::Diagonal, 4.0), (Covariance::Diagonal, 8.0)]
+    {
+        let (mut without, with) = (noise(180, 3, 6), noise(120, 3, 7) + gap);
+        without.column_mut(2).fill(f64::NAN);
+        let fit = fitted(&concatenate![Axis(0), without, with], 2, shape);
+        assert_abs_diff_eq!(fit.params().weights()[0], 0.6, epsilon = 0.01);
+        // The class that lacks the column takes that of all rows.
+        let (mean, variance) = (with.column(2).mean().unwrap(), with.column(2).var(0.0));
+        assert_relative_eq!(fit.params().means()[[0, 2]], mean, max_relative = 1e-9);
+        assert_relative_eq!(fit.params().variances()[[0, 2]], variance, max_relative = 1e-9);
+        assert_relative_eq!(fit.params().variances()[[1, 2]], variance, max_relative = 0.03);
+        let errors = fit.bootstrap(&crate::boot(199)).unwrap().standard_errors();
+        assert_relative_eq!(errors.weights()[0], (0.24f64 / 300.0).sqrt(), max_relative = 0.2);
+    }
+}
+
+#[test]
+fn thousands_of_columns_fit_in_a_simple_shape() {
+    let (near, far) = (noise(12, 7_000, 8), noise(8, 7_000, 9) + 3.0);
+    let wide = GaussianMixture::new(&concatenate![Axis(0), near, far], 2).unwrap();
+    assert_refused(Em::new().fit(wide.clone()), "with a full covariance of 7000 columns");
+    let shapes = [Covariance::SharedFull, Covariance::Spherical];
+    let comparison = wide.compare_covariances([2], shapes, &Em::new().starts(4)).unwrap();
+    assert_eq!(comparison.failures().len(), 1);
+    let means = comparison.best_by_bic().params().means();
+    assert_abs_diff_eq!(means.row(1), far.mean_axis(Axis(0)).unwrap(), epsilon = 1e-9);
+}
+
+#[test]
+fn any_parameters_give_finite_figures_or_an_error() {
+    let numbers = |count| prop::collection::vec(awkward(-3.0..3.0), count);
+    let scored = std::cell::Cell::new(0);
+    proptest!(seeded(300), |(means in numbers(4), roots in numbers(6), cells in numbers(6))| {
+        let matrix = |r: &[f64]| [[r[0] * r[0], r[0] * r[1]], [r[0] * r[1], r[1] * r[1] + r[2] * r[2]]];
+        let covariances = ndarray::arr3(&[matrix(&roots), matrix(&roots[3..])]);
+        let means = Array2::from_shape_vec((2, 2), means).unwrap();
+        if let Ok(params) = GaussianParams::new(array![0.3, 0.7], means, covariances) {
+            let mut rows = Array2::from_shape_vec((3, 2), cells).unwrap();
+            rows[[0, 0]] = f64::NAN;
+            assert_no_nan((params.impute(&rows).ok(), params.simulate(3, &mut rng(1)).unwrap()));
+            if let Ok(prediction) = params.predict(&rows) {
+                assert_no_nan(prediction);
+                scored.set(scored.get() + 1);
+            }
+        }
+    });
+    assert!(scored.get() > 100, "{scored:?}");
+}
+
+#[test]
 fn bad_tables_and_parameters_are_refused_by_place() {
     assert_refused(
         GaussianMixture::new(&array![[1.0, 2.0], [3.0, f64::INFINITY]], 1),
@@ -177,11 +229,12 @@ fn any_table_gives_finite_figures_or_an_error() {
     proptest!(seeded(200), |((width, cells, classes, shape) in tables)| {
         let rows = Array2::from_shape_vec((cells.len() / width, width), cells).unwrap();
         let model = GaussianMixture::new(&rows, classes).and_then(|model| model.with_covariance(Covariance::ALL[shape]));
-        match model.and_then(|model| Em::new().starts(6).fit(model)) {
+        match model.and_then(|model| if classes == 2 { Em::new() } else { Em::new().starts(6) }.fit(model)) {
             Ok(fit) => {
                 prop_assert!(fit.log_likelihood().is_finite() && !fit.to_string().contains("NaN"));
                 prop_assert!(fit.params().variances().iter().all(|&variance| variance > 0.0));
                 prop_assert!(fit.posterior().iter().all(|share| (0.0..=1.0).contains(share)));
+                assert_no_nan(fit.impute());
                 fits.set(fits.get() + 1);
             }
             Err(error) => {

@@ -5,6 +5,7 @@ mod fits;
 mod imputation;
 mod peers;
 mod poisson;
+mod robustness;
 mod uses;
 
 use emboot::models::{Columns, MixedTypeParams, Profile};
