@@ -9,7 +9,7 @@ use crate::limits;
 /// The largest Poisson count, which a float holds exactly with room to spare.
 pub(crate) const MOST_EVENTS: u64 = 1_000_000_000_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(rename_all = "snake_case"))]
 pub(crate) enum Kind {
@@ -17,6 +17,7 @@ pub(crate) enum Kind {
     Categorical,
     Binomial,
     Poisson,
+    #[default]
     Normal,
     Covariate,
     Factor,
@@ -39,7 +40,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Column {
     pub(crate) name: String,
     pub(crate) kind: Kind,
@@ -59,19 +60,7 @@ pub(crate) struct Column {
 
 impl Column {
     pub(crate) fn new(name: &str, kind: Kind, cells: Vec<f64>) -> Self {
-        let (labels, sizes) = Default::default();
-        let name = name.into();
-        Self {
-            name,
-            kind,
-            cells,
-            labels,
-            is_declared: false,
-            reference: None,
-            sizes,
-            block: None,
-            parent: None,
-        }
+        Self { name: name.into(), kind, cells, ..Self::default() }
     }
 
     /// Names the first cell, number of trials or exposure that is out of its range.
@@ -81,11 +70,8 @@ impl Column {
             let size = self.sizes.get(row).copied().unwrap_or(1.0);
             if let Some(expected) = size_fault(self.kind, cell, size) {
                 let what = if self.kind == Kind::Poisson { "exposure" } else { "number of trials" };
-                return Err(Error::invalid(
-                    format!("the {what} in {}", place(row)),
-                    size,
-                    expected,
-                ));
+                let place = format!("the {what} in {}", place(row));
+                return Err(Error::invalid(place, size, expected));
             }
             if let Some(expected) = cell_fault(self.kind, cell, size) {
                 return Err(Error::invalid(place(row), cell, expected));

@@ -1,7 +1,6 @@
 //! Labels as users hold them, and their numbering.
 
 use std::borrow::Cow;
-use std::cmp::Ordering;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -118,12 +117,8 @@ impl Numbering {
         let valued = |(text, level): (String, f64)| (text.parse().ok(), text, level as usize);
         let mut labels: Vec<(Option<f64>, _, _)> = self.of_text.into_iter().map(valued).collect();
         labels.sort_unstable_by(|a, b| {
-            let by_value = match (a.0, b.0) {
-                (Some(a), Some(b)) => a.total_cmp(&b),
-                (None, None) => Ordering::Equal,
-                (a, b) => a.is_none().cmp(&b.is_none()),
-            };
-            by_value.then_with(|| a.1.cmp(&b.1))
+            let by_value = a.0.unwrap_or(0.0).total_cmp(&b.0.unwrap_or(0.0));
+            a.0.is_none().cmp(&b.0.is_none()).then(by_value).then_with(|| a.1.cmp(&b.1))
         });
         let mut places = vec![0.0; labels.len()];
         labels.iter().enumerate().for_each(|(place, label)| places[label.2] = place as f64);

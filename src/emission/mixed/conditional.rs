@@ -9,6 +9,7 @@ use std::sync::Arc;
 use fearless_simd::{Level, dispatch};
 use ndarray::{Array2, ArrayRef2, ArrayView2, Axis, Slice, aview1};
 
+use super::blend::blend;
 use super::stretches::{directions, gather, scatter};
 use crate::emission::contract::{Data, Emission, Label, Scorer, line, name_or_number};
 use crate::emission::discrete::items::Items;
@@ -292,22 +293,14 @@ impl Emission for Conditional {
 
     fn impute(&self, numbers: &[f64], row: &mut [f64], variances: &mut [f64]) {
         let chances = self.chances(numbers, aview1(row).insert_axis(Axis(1)));
-        let at_level = |level: usize| {
-            let (mut means, mut within) = (row.to_vec(), vec![0.0; self.items()]);
-            means[0] = level as f64;
-            self.children.impute(&numbers[self.at_level(level)], &mut means[1..], &mut within[1..]);
-            (chances[[level, 0]], means, within)
-        };
-        let levels: Vec<_> = (0..self.levels()).map(at_level).collect();
-        for (item, cell) in
-            row[..self.items()].iter_mut().enumerate().filter(|(_, cell)| cell.is_nan())
-        {
-            *cell = levels.iter().map(|(chance, means, _)| chance * means[item]).sum();
-            let spreads = levels.iter().map(|(chance, means, within)| {
-                chance * (within[item] + (means[item] - *cell).powi(2))
-            });
-            variances[item] = spreads.sum();
-        }
+        blend(&chances, (row, variances), |level, row, variances| {
+            row[0] = level as f64;
+            self.children.impute(
+                &numbers[self.at_level(level)],
+                &mut row[1..],
+                &mut variances[1..],
+            );
+        });
     }
 
     fn complete(&self, row: &mut [f64]) {

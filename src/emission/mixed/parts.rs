@@ -18,7 +18,7 @@ use crate::error::{Error, Result, require_at_most};
 use crate::limits;
 
 /// What a model knows of one named column.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Variable {
     pub(crate) name: String,
@@ -35,14 +35,7 @@ pub(crate) struct Variable {
 
 impl Variable {
     pub(crate) fn new(name: &str, kind: Kind) -> Self {
-        Self {
-            name: name.into(),
-            kind,
-            labels: Vec::new(),
-            exposure: None,
-            is_correlated: false,
-            is_dependent: false,
-        }
+        Self { name: name.into(), kind, ..Self::default() }
     }
 
     pub(crate) fn is_discrete(&self) -> bool {

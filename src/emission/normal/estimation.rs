@@ -18,22 +18,11 @@ const TIGHTEST: f64 = 1e-26;
 /// of the squared move covers their rounding, and vanishes at a maximum.
 const CANCELLATION: f64 = 1e-13;
 
-/// A spread before it is divided by the weight of the cells that each entry was summed over.
-struct Scatter {
-    products: Vec<f64>,
-    sizes: Vec<f64>,
-}
-
-impl Scatter {
-    fn new(len: usize) -> Self {
-        Self { products: vec![0.0; len], sizes: vec![0.0; len] }
-    }
-
-    /// An entry that no cell bears on stays as it is.
-    fn divide_into(&self, spread: &mut [f64]) {
-        for ((entry, product), &size) in spread.iter_mut().zip(&self.products).zip(&self.sizes) {
-            *entry = if size >= LEAST_SIZE { product / size } else { *entry };
-        }
+/// Makes a spread of a scatter: each entry's products, and the weight that they were summed over.
+/// An entry that no cell bears on stays as it is.
+fn divide(scatter: &[[f64; 2]], spread: &mut [f64]) {
+    for (entry, &[products, size]) in spread.iter_mut().zip(scatter) {
+        *entry = if size >= LEAST_SIZE { products / size } else { *entry };
     }
 }
 
@@ -51,20 +40,17 @@ impl Normal {
     /// Moves `numbers`, at which `sums` were taken, to their maximum. Returns the pooled spread.
     pub(super) fn update(self, sums: &[f64], numbers: &mut [f64]) -> Vec<f64> {
         let (classes, len) = (self.classes(numbers.len()), self.spread_len());
-        let (mut pooled, mut own) = (Scatter::new(len), Scatter::new(len));
+        let (mut pooled, mut own) = (vec![[0.0; 2]; len], vec![[0.0; 2]; len]);
         for (class, sums) in sums.chunks_exact(sums.len() / classes).enumerate() {
             let [means, spread] = self.places(class, classes);
             self.centre(sums, &mut numbers[means], &mut own);
-            add_scaled(&mut pooled.products, 1.0, &own.products);
-            add_scaled(&mut pooled.sizes, 1.0, &own.sizes);
-            let scatter = if self.shape.is_shared() { &pooled } else { &own };
+            add_scaled(pooled.as_flattened_mut(), 1.0, own.as_flattened());
             if !self.shape.is_shared() || class + 1 == classes {
-                scatter.divide_into(&mut numbers[spread]);
+                divide(if self.shape.is_shared() { &pooled } else { &own }, &mut numbers[spread]);
             }
         }
-
         let mut common = numbers[self.places(0, classes)[1].clone()].to_vec();
-        pooled.divide_into(&mut common);
+        divide(&pooled, &mut common);
         common
     }
 
@@ -86,25 +72,22 @@ impl Normal {
     }
 
     /// Moves the `means` of a class, and writes its `scatter` about the new ones.
-    fn centre(self, sums: &[f64], means: &mut [f64], scatter: &mut Scatter) {
-        scatter.products.fill(0.0);
-        scatter.sizes.fill(0.0);
+    fn centre(self, sums: &[f64], means: &mut [f64], scatter: &mut [[f64; 2]]) {
+        scatter.fill([0.0; 2]);
         for (block, sums) in self.blocks().zip(sums.chunks_exact(self.sums_of_block())) {
             let (size, first) = (sums[0], |cell: usize| sums[place(cell + 1, 0)]);
             if size < LEAST_SIZE {
                 continue;
             }
-            scatter.sizes[block.entries.clone()].iter_mut().for_each(|total| *total += size);
             for (i, mean) in means[block.columns].iter_mut().enumerate() {
                 let step = first(i) / size;
                 *mean += step;
-                let products = &mut scatter.products[block.entries.start + place(i, 0)..][..=i];
-                for (j, (product, raw)) in
-                    products.iter_mut().zip(&sums[place(i + 1, 1)..]).enumerate()
-                {
-                    *product += raw - step * first(j);
+                let entries = &mut scatter[block.entries.start + place(i, 0)..][..=i];
+                for (j, entry) in entries.iter_mut().enumerate() {
+                    *entry =
+                        [entry[0] + (sums[place(i + 1, j + 1)] - step * first(j)), entry[1] + size];
                 }
-                products[i] += CANCELLATION * step * first(i);
+                entries[i][0] += CANCELLATION * step * first(i);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use ndarray::{Array1, Array2, ArrayRef2, ArrayView1, Axis, aview1};
+use ndarray::{Array2, ArrayRef2, aview1};
 
 use super::families::family::Family;
 use super::fitting::pass::Pass;
@@ -12,6 +12,7 @@ use super::parameters::values::Parameters;
 use super::prediction::{mode, with_covariates};
 use crate::data::column::Kind;
 use crate::emission::discrete::items::Items;
+use crate::emission::mixed::blend::blend;
 use crate::emission::mixed::parts::Product;
 use crate::error::{Error, Result};
 use crate::numeric::vector::add_scaled;
@@ -64,22 +65,16 @@ pub(super) fn impute<X: Number>(
     }
 }
 
-/// An item whose levels have no mean.
-struct Categorical {
-    item: usize,
-    codes: Vec<f64>,
-}
-
-fn categorical_items(params: &Parameters) -> Vec<Categorical> {
+/// The items whose levels have no mean, each with its codes.
+fn categorical_items(params: &Parameters) -> Vec<(usize, Vec<f64>)> {
     let (items, product) = (params.emission_as::<Items>(), params.emission_as::<Product>());
     let describe = |item| {
         if let Some(items) = items.filter(|items| !items.is_binary(item)) {
-            let codes = items.codes(item).iter().map(|&code| code as f64).collect();
-            return Some(Categorical { item, codes });
+            return Some((item, items.codes(item).iter().map(|&code| code as f64).collect()));
         }
         let product = product.filter(|it| it.variables[item].kind == Kind::Categorical)?;
         let levels = 0..product.variables[item].labels.len();
-        Some(Categorical { item, codes: levels.map(|at| at as f64).collect() })
+        Some((item, levels.map(|at| at as f64).collect()))
     };
     (0..params.layout.emission.items()).filter_map(describe).collect()
 }
@@ -87,7 +82,7 @@ fn categorical_items(params: &Parameters) -> Vec<Categorical> {
 fn fill(pass @ Pass { patterns, params }: Pass<'_>) -> Imputed {
     let (items, categorical) = (params.layout.emission.items(), categorical_items(params));
     let classes: Vec<_> = (0..params.classes()).map(|class| params.class(class)).collect();
-    let [mut values, mut variances] = [(); 2].map(|()| Array2::zeros((patterns.len(), items)));
+    let [mut values, mut variances] = [(); 2].map(|()| vec![0.0; patterns.len() * items]);
     let mut shares = BTreeMap::new();
     pass.visit(0..patterns.len(), 512, |scored| {
         let cells = patterns.table.cells(scored.patterns.clone());
@@ -96,23 +91,20 @@ fn fill(pass @ Pass { patterns, params }: Pass<'_>) -> Imputed {
                 true => scored.posteriors.column(at),
                 false => aview1(params.weights()),
             };
-            let (row, mut value, mut variance) =
-                (cells.column(at), values.row_mut(pattern), variances.row_mut(pattern));
-            value.assign(&row.slice_axis(Axis(0), (..items).into()));
-            if value.iter().any(|cell| cell.is_nan()) {
-                let (means, spreads) = moments(params, &classes, posterior, row);
-                value.zip_mut_with(&means, |cell, &mean| {
-                    *cell = if cell.is_nan() { mean } else { *cell }
+            let row = cells.column(at).to_vec();
+            let (mut value, variance) = (row.clone(), &mut variances[pattern * items..][..items]);
+            if row[..items].iter().any(|cell| cell.is_nan()) {
+                blend(posterior, (&mut value, variance), |class, row, variances| {
+                    params.layout.emission.impute(&classes[class], row, variances);
                 });
-                variance.assign(&spreads);
             }
-            for Categorical { item, codes } in &categorical {
+            for (item, codes) in &categorical {
                 let mut level = row[*item] as usize;
                 if row[*item].is_nan() {
                     let mut own = vec![0.0; codes.len()];
                     for (numbers, &share) in classes.iter().zip(posterior) {
                         let chances = match params.emission_as::<Product>() {
-                            Some(product) => &product.chances(numbers, &row.to_vec(), *item),
+                            Some(product) => &product.chances(numbers, &row, *item),
                             None => &numbers[params.layout.emission.simplexes()[*item].clone()],
                         };
                         add_scaled(&mut own, share, chances);
@@ -123,6 +115,7 @@ fn fill(pass @ Pass { patterns, params }: Pass<'_>) -> Imputed {
                 }
                 value[*item] = codes[level];
             }
+            values[pattern * items..][..items].copy_from_slice(&value[..items]);
         }
     });
     let of_row: Vec<usize> = patterns.of_row.iter().map(|&pattern| pattern as usize).collect();
@@ -131,37 +124,11 @@ fn fill(pass @ Pass { patterns, params }: Pass<'_>) -> Imputed {
         own.map(move |(&(_, item), shares)| ((row, item), shares.clone()))
     };
     let [values, variances] = [values, variances].map(|all| {
-        Array2::from_shape_fn((of_row.len(), items), |(row, item)| all[[of_row[row], item]])
+        Array2::from_shape_fn((of_row.len(), items), |(row, item)| all[of_row[row] * items + item])
     });
     Imputed {
         values,
         variances,
         probabilities: of_row.iter().enumerate().flat_map(of_cells).collect(),
     }
-}
-
-/// The mean and variance of each answer of `row` over the classes, updated a class at a time so
-/// that no large squares cancel.
-fn moments(
-    params: &Parameters,
-    classes: &[impl AsRef<[f64]>],
-    posterior: ArrayView1<'_, f64>,
-    row: ArrayView1<'_, f64>,
-) -> (Array1<f64>, Array1<f64>) {
-    let emission = &params.layout.emission;
-    let [mut means, mut variances] = [(); 2].map(|()| Array1::zeros(emission.items()));
-    let (mut total, mut own, mut within) = (0.0, row.to_vec(), vec![0.0; emission.items()]);
-    for (numbers, &share) in classes.iter().zip(posterior).filter(|(_, share)| **share > 0.0) {
-        own.iter_mut().zip(row).for_each(|(own, &cell)| *own = cell);
-        emission.impute(numbers.as_ref(), &mut own, &mut within);
-        total += share;
-        let part = share / total;
-        for item in (0..within.len()).filter(|&item| row[item].is_nan()) {
-            let gap: f64 = own[item] - means[item];
-            means[item] += part * gap;
-            variances[item] =
-                (1.0 - part) * (variances[item] + part * gap * gap) + part * within[item];
-        }
-    }
-    (means, variances)
 }

@@ -37,32 +37,25 @@ pub trait Events {
     /// What the table holds.
     type Count: Cell;
 
-    /// The counts, and the exposures or else none.
+    /// Shows `read` the counts, and the exposures or else none.
     #[doc(hidden)]
-    fn parts<'a>(self) -> Result<(&'a ArrayRef2<Self::Count>, Vec<f64>)>
-    where
-        Self: 'a;
+    fn show<R>(self, read: impl FnOnce(&ArrayRef2<Self::Count>, &[f64]) -> Result<R>) -> Result<R>;
 }
 
 impl<T: Cell> Events for &ArrayRef2<T> {
     type Count = T;
 
-    fn parts<'a>(self) -> Result<(&'a ArrayRef2<T>, Vec<f64>)>
-    where
-        Self: 'a,
-    {
-        Ok((self, Vec::new()))
+    fn show<R>(self, read: impl FnOnce(&ArrayRef2<T>, &[f64]) -> Result<R>) -> Result<R> {
+        require_at_most("the number of rows", self.nrows(), limits::ROWS)?;
+        read(self, &[])
     }
 }
 
 impl<S: Data<Elem: Cell>> Events for &ArrayBase<S, Ix2> {
     type Count = S::Elem;
 
-    fn parts<'a>(self) -> Result<(&'a ArrayRef2<S::Elem>, Vec<f64>)>
-    where
-        Self: 'a,
-    {
-        Ok((self, Vec::new()))
+    fn show<R>(self, read: impl FnOnce(&ArrayRef2<S::Elem>, &[f64]) -> Result<R>) -> Result<R> {
+        (**self).show(read)
     }
 }
 
@@ -72,13 +65,10 @@ where
 {
     type Count = <&'t T as Events>::Count;
 
-    fn parts<'a>(self) -> Result<(&'a ArrayRef2<Self::Count>, Vec<f64>)>
-    where
-        Self: 'a,
-    {
-        let (counts, exposures) = (self.0.parts()?.0, self.1.into_iter().map(|cell| cell.answer()));
-        require_at_most("the number of rows", counts.nrows(), limits::ROWS)?;
-        Ok((counts, exactly("the number of exposures", counts.nrows(), exposures)?))
+    fn show<R>(self, read: impl FnOnce(&ArrayRef2<Self::Count>, &[f64]) -> Result<R>) -> Result<R> {
+        let exposures = self.1.into_iter().map(|cell| cell.answer());
+        self.0
+            .show(|all, _| read(all, &exactly("the number of exposures", all.nrows(), exposures)?))
     }
 }
 
@@ -88,12 +78,10 @@ fn require_exposure(row: usize, count: f64, exposure: f64) -> Result<()> {
     })
 }
 
-fn read(events: impl Events) -> Result<(Rates, Patterns)> {
-    let (counts, exposures) = events.parts()?;
+fn read<T: Cell>(counts: &ArrayRef2<T>, exposures: &[f64]) -> Result<(Rates, Patterns)> {
     if counts.is_empty() {
         return Err(Error::Empty { what: "the table" });
     }
-    require_at_most("the number of rows", counts.nrows(), limits::ROWS)?;
     require_at_most("the number of items", counts.ncols(), limits::PARAMETERS / 2)?;
     let exposure = |row: usize| exposures.get(row).copied().unwrap_or(1.0);
     for ((row, column), count) in counts.indexed_iter() {
@@ -103,7 +91,7 @@ fn read(events: impl Events) -> Result<(Rates, Patterns)> {
             return Err(Error::invalid(place, count.answer(), expected));
         }
     }
-    let rates = Rates::new(counts.ncols(), &exposures);
+    let rates = Rates::new(counts.ncols(), exposures);
     let cell = |row, column| rates.cell(column, || counts[[row, column]].answer(), exposure(row));
     let table = Table::dense_from((counts.nrows(), rates.width()), cell, |row| rates.complete(row));
     Ok((rates, Patterns::new(table)))
@@ -126,7 +114,7 @@ impl Mixture<Poisson> {
     /// exposures that are negative, not finite or not one a row, zero classes, or a size past the
     /// [`limits`].
     pub fn new(events: impl Events, classes: usize) -> Result<Self> {
-        let (rates, patterns) = read(events)?;
+        let (rates, patterns) = events.show(read)?;
         Self::from_patterns(Arc::new(rates), patterns, None, classes)
     }
 
@@ -139,7 +127,7 @@ impl Mixture<Poisson> {
         frequencies: impl IntoIterator<Item: Number>,
         classes: usize,
     ) -> Result<Self> {
-        let (rates, patterns) = read(events)?;
+        let (rates, patterns) = events.show(read)?;
         let frequencies = read_counts(frequencies, patterns.rows())?;
         Self::from_patterns(Arc::new(rates), patterns, Some(frequencies), classes)
     }
@@ -190,7 +178,7 @@ impl MixtureParams<Poisson> {
     }
 
     fn read(&self, events: impl Events) -> Result<Patterns> {
-        let (rates, patterns) = read(events)?;
+        let (rates, patterns) = events.show(read)?;
         require_size("the number of items", rates.columns, self.items())?;
         let needs_exposures =
             self.inner.emission_as().is_some_and(|own: &Rates| own.exposure.is_some());
