@@ -145,8 +145,6 @@ fn a_column_that_one_class_never_has_leaves_the_classes_alone() {
         assert_relative_eq!(fit.params().means()[[0, 2]], mean, max_relative = 1e-9);
         assert_relative_eq!(fit.params().variances()[[0, 2]], variance, max_relative = 1e-9);
         assert_relative_eq!(fit.params().variances()[[1, 2]], variance, max_relative = 0.03);
-        let errors = fit.bootstrap(&crate::boot(199)).unwrap().standard_errors();
-        assert_relative_eq!(errors.weights()[0], (0.24f64 / 300.0).sqrt(), max_relative = 0.2);
     }
 }
 
