@@ -81,10 +81,7 @@ fn rows_with_a_missing_predictor_are_left_out_on_request_and_keep_their_places()
             .map(move |(row, &age)| if row % 10 == 3 { missing } else { age })
     };
     let data = sample.items().covariate("age", ages(f64::NAN));
-    assert_refused(
-        MixedTypeMixture::new(&data, 2),
-        "`skip_missing_predictors` leaves such rows out",
-    );
+    assert_refused(MixedTypeMixture::new(&data, 2), "a fit leaves such rows out");
 
     let data = data.skip_missing_predictors();
     let (fit, expected) = (fitted(&data, 2), fitted(&complete.columns(), 2));

@@ -237,7 +237,7 @@ impl Likelihood {
             logit.improve(&self.subjects(), membership, &mut numbers[layout.membership()]);
         }
         let mut sums = Cow::Borrowed(&emission[..]);
-        if layout.emission.is_continuous() {
+        if layout.emission.is_continuous() && self.constraints.is_none() {
             let numbers = &numbers[layout.emission()];
             layout.emission.stand_in_for_unseen(&self.data(), sizes, numbers, sums.to_mut());
         }
