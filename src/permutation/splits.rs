@@ -15,7 +15,7 @@ use super::arrangements::{Arrangements, Shuffles};
 use crate::Generator;
 use crate::numeric::random::{Streams, binomial};
 use crate::resample::design::Design;
-use crate::resample::indices::Batches;
+use crate::resample::draws::indices::Batches;
 
 /// Masks of up to 128 units are drawn so many at a time, side by side in vectors.
 const BATCH: usize = 16;

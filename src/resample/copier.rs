@@ -4,7 +4,7 @@ use std::mem::needs_drop;
 use std::ops::Range;
 
 use super::design::Design;
-use super::indices::Ranges;
+use super::draws::indices::Ranges;
 use super::rows::{Resample, Rows, Shown};
 use super::scheme::{BlockStyle, Plan};
 use crate::numeric::random::Streams;

@@ -5,9 +5,9 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_distr::{Distribution, Exp1};
 
-use super::indices::Picks;
+use super::draws::indices::Picks;
+use super::draws::sums::accumulate;
 use super::scheme::{BlockStyle, Grouping, Plan, Scheme};
-use super::sums::accumulate;
 use crate::error::{Error, Result, require, require_at_most, require_size};
 use crate::numeric::random::Streams;
 use crate::{Generator, limits};

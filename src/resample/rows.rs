@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::design::Design;
-use super::indices::Picks;
+use super::draws::indices::Picks;
 use super::sample::Sample;
 use super::scheme::Scheme;
 use crate::error::{Error, Result, require_at_most};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::block_length::block_lengths;
-use super::indices::Ranges;
+use super::draws::indices::Ranges;
 use crate::Number;
 use crate::error::{Error, Result, require, require_size};
 use crate::numeric::random::scramble;

@@ -3,11 +3,11 @@
 use crate::bootstrap::source::{Cost, Member, Source, Variant};
 use crate::data::distinct::Distinct;
 use crate::numeric::random::{Streams, multinomial};
-use crate::resample::counts::{FEWEST_COUNTED, draw_sum};
 use crate::resample::design::{Design, Drawn};
+use crate::resample::draws::counts::{FEWEST_COUNTED, draw_sum};
+use crate::resample::draws::short::{GROUP, MOST_SHORT, ShortDraws, sum_each};
+use crate::resample::draws::sums::{Pair, RunningSums, add, total, total_at};
 use crate::resample::scheme::Plan;
-use crate::resample::short::{GROUP, MOST_SHORT, ShortDraws, sum_each};
-use crate::resample::sums::{Pair, RunningSums, add, total, total_at};
 
 pub(crate) struct Means {
     pub(crate) design: Design,

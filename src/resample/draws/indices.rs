@@ -60,7 +60,7 @@ impl<const K: usize> Batches<K> {
 
 /// Sixteen ranges to draw an index from.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Ranges {
+pub(crate) struct Ranges {
     firsts: [u32; 16],
     lengths: [u32; 16],
     /// 2^32 modulo each length.
@@ -69,7 +69,7 @@ pub(super) struct Ranges {
 
 impl Ranges {
     /// In groups of sixteen. None may be empty.
-    pub(super) fn of(ranges: &[Range<u32>]) -> Vec<Self> {
+    pub(crate) fn of(ranges: &[Range<u32>]) -> Vec<Self> {
         let group = |ranges: &[Range<u32>]| {
             let lanes = from_fn(|lane| ranges.get(lane).unwrap_or(&ranges[0]));
             let lengths = lanes.map(|range| range.end - range.start);
@@ -114,8 +114,8 @@ impl Ranges {
 }
 
 /// Room for what is picked by random indices, which may hold several replicates.
-pub(super) struct Picks<T> {
-    pub(super) picked: Vec<T>,
+pub(crate) struct Picks<T> {
+    pub(crate) picked: Vec<T>,
     short: ShortDraws,
 }
 
@@ -129,7 +129,7 @@ impl<T: Clone> Picks<T> {
     /// Picks `count` items of `WIDTH` values, and returns where they are. Each index is from its own
     /// range, or if there are no `ranges`, below `count`, which fits a `u32`.
     #[inline(always)]
-    pub(super) fn draw<const WIDTH: usize>(
+    pub(crate) fn draw<const WIDTH: usize>(
         &mut self,
         (streams, replicate): (Streams, usize),
         (count, ranges): (usize, &[Ranges]),

@@ -63,7 +63,7 @@ pub(crate) fn total_at(pairs: &[Pair], indices: &[u32]) -> Pair {
 }
 
 /// Turns steps into the levels that they reach. A step down has wrapped around.
-pub(super) fn accumulate(steps: &mut [u32]) {
+pub(crate) fn accumulate(steps: &mut [u32]) {
     let ((whole, rest), mut level) = (steps.as_chunks_mut::<16>(), 0u32);
     dispatch!(Level::new(), simd => for steps in whole {
         let (mut sums, zeros) = (u32x16::load_array_ref(simd, steps), u32x16::splat(simd, 0));

@@ -135,7 +135,7 @@ impl<S: Simd> Digits<S> {
 mod tests {
     use super::*;
     use crate::numeric::random::Purpose;
-    use crate::resample::indices::Batches;
+    use crate::resample::draws::indices::Batches;
 
     #[test]
     fn each_lane_draws_what_its_own_generator_would() {
