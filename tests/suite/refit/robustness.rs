@@ -140,6 +140,24 @@ fn refits_and_simulated_tests_survive_any_table() {
     });
 }
 
+/// One of these refits is the estimate again, at a distance that rounds to below zero.
+#[test]
+fn a_refit_that_does_not_move_keeps_its_labels() {
+    let (seed, kinds) = (3_675_069_618_286_543_686, vec![0, 0, 3, 2, 2]);
+    let table = Table {
+        seed,
+        rows: 7,
+        classes: 1,
+        kinds,
+        skipped: 0.0,
+        has_covariate: true,
+        has_link: false,
+    };
+    let fit = em().fit(table.model().unwrap()).unwrap();
+    let clusters = boot(4).scheme(Scheme::clusters((0..7).map(|row| row / 3)));
+    assert!([boot(4), clusters].iter().all(|boot| fit.bootstrap(boot).unwrap().refits() >= 2));
+}
+
 #[test]
 fn any_constraints_hold_or_are_refused() {
     let stated = vec((any::<u16>(), 0..8usize, any::<bool>(), awkward(0.05..0.6)), 1..5);

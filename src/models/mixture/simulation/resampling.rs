@@ -51,7 +51,9 @@ impl<F: Family> Reweight for Mixture<F> {
         let [Ok(ours), Ok(theirs)] = [estimate, refit].map(|it| it.inner.adopted_by(layout)) else {
             return;
         };
-        let distances = Matrix::from_fn(classes, classes, |(a, b)| ours.distance(a, &theirs, b));
+        // Rounding can take a distance below zero.
+        let distance = |(a, b)| ours.distance(a, &theirs, b).max(0.0);
+        let distances = Matrix::from_fn(classes, classes, distance);
         // The solver takes integers.
         let largest = distances.values().fold(f64::MIN_POSITIVE, |most, &it| it.max(most));
         let order = kuhn_munkres_min(&distances.map(|it| (it / largest * 1e14) as i64)).1;
