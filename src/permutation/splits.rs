@@ -23,6 +23,8 @@ const BATCH: usize = 16;
 pub(super) struct Splits {
     shuffles: Shuffles,
     strata: Vec<Stratum>,
+    /// Whether each stratum is one unit of each group.
+    are_pairs: bool,
 }
 
 pub(super) struct Split {
@@ -169,10 +171,9 @@ impl Splits {
         let stratum = |units: Range<usize>| {
             Stratum::new(units.start, &labels[units.clone()], units.len() - idle)
         };
-        Self {
-            strata: design.strata().map(stratum).collect(),
-            shuffles: Shuffles::new(design, labels),
-        }
+        let strata: Vec<_> = design.strata().map(stratum).collect();
+        let are_pairs = strata.iter().all(|stratum| (stratum.units, stratum.wanted) == (2, 1));
+        Self { strata, are_pairs, shuffles: Shuffles::new(design, labels) }
     }
 }
 
@@ -220,6 +221,15 @@ impl Arrangements for Splits {
             return only.draw(rng, &mut mask[..only.active.div_ceil(64)]);
         }
         mask.fill(0);
+        if self.are_pairs {
+            const FIRSTS: u64 = 0x5555_5555_5555_5555;
+            for (word, pairs) in mask.iter_mut().zip(self.strata.chunks(32)) {
+                let firsts = FIRSTS >> (64 - 2 * pairs.len());
+                // Adding the bit of a pair's first unit to itself carries it to the second.
+                *word = firsts + (firsts & rng.next_u64());
+            }
+            return;
+        }
         for stratum in &self.strata {
             let words = &mut of_stratum[..stratum.active.div_ceil(64)];
             stratum.draw(rng, words);

@@ -139,8 +139,9 @@ impl Permutation {
                 break;
             }
         }
-        // Both ends were rejected, which matters only if one is zero.
-        Ok(outer[0].next_up()..=outer[1].next_down())
+        // Both ends were rejected, which matters only if one is zero. They may be neighbours.
+        let [low, high] = [outer[0].next_up(), outer[1].next_down()];
+        Ok(low.min(high)..=low.max(high))
     }
 
     fn pool<A, B>(&self, first: &A, second: &B) -> Result<Pool<'static, f64>>

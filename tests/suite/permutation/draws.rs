@@ -11,9 +11,16 @@ use crate::{assert_refused, mean, normals, on_threads, rng, variance};
 
 #[test]
 fn every_row_is_as_likely_to_be_first_and_strata_keep_their_sizes() {
-    for (first, second, strata) in
-        [(50, 50, 1), (3, 127, 1), (140, 61, 1), (70, 150, 3), (9, 9, 9), (90, 38, 1), (64, 64, 2)]
-    {
+    for (first, second, strata) in [
+        (50, 50, 1),
+        (3, 127, 1),
+        (140, 61, 1),
+        (70, 150, 3),
+        (9, 9, 9),
+        (90, 38, 1),
+        (64, 64, 2),
+        (40, 40, 40),
+    ] {
         let rows: Vec<usize> = (0..first + second).collect();
         let scheme = if strata > 1 {
             Scheme::strata(rows.iter().map(|row| row % strata))

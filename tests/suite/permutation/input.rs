@@ -68,6 +68,13 @@ fn an_outlier_hides_no_difference_of_medians() {
 }
 
 #[test]
+fn a_shift_interval_of_one_point_is_not_empty() {
+    let (a, b) = ([0.0, 2.0, 2.0], [2.0, -0.759_241_556_967_757_4, 2.0]);
+    let within = permutation(22).scheme(Scheme::strata([2, 0, 0, 1, 0, 1]));
+    assert!(!within.shift_interval(&a, &b, Statistic::Mean, 0.6).unwrap().is_empty());
+}
+
+#[test]
 fn negating_both_columns_changes_no_ratio() {
     let within = permutation(99).scheme(Scheme::strata((0..40).map(|row| row % 2)));
     let p = |sign: f64| {
