@@ -35,7 +35,9 @@ impl Normal {
         classes: usize,
         rng: &mut Generator,
     ) -> Option<[Vec<f64>; 2]> {
-        if (0..self.width).any(|column| aview1(data.line(column)).sum().is_nan()) {
+        if data.weights.len() / classes < self.fewest_rows()
+            || (0..self.width).any(|column| aview1(data.line(column)).sum().is_nan())
+        {
             return None;
         }
         // Counts may be proportions, so it is distinct rows that give chance its room.
@@ -61,6 +63,11 @@ impl Normal {
         None
     }
 
+    /// A smaller class can pass for normal whatever it holds.
+    fn fewest_rows(self) -> usize {
+        5 * (self.side() + 1)
+    }
+
     /// Whether the classes have no spread along one and the same combination of columns.
     fn is_flat(self, sums: &[f64], numbers: &[f64]) -> bool {
         let pooled = self.update(sums, &mut numbers.to_vec());
@@ -84,13 +91,15 @@ impl Normal {
         }
         let mut gain = 0.0;
         for ((own, members), size) in self.each_class(&numbers).zip(members).zip(&sizes) {
-            let step = members.len().checked_sub(5 * (self.side() + 1))? / ROWS + 1;
+            let step = members.len().checked_sub(self.fewest_rows())? / ROWS + 1;
             let members: Vec<usize> = members.into_iter().step_by(step).collect();
             let lines = gather((0..self.width).map(|column| data.line(column)), &members);
             let weights = aview1(data.weights).select(Axis(0), &members);
             let own = self.split_gain(own, lines, &(&weights / weights.sum()).to_vec());
             // Only a covariance of its own absorbs a class's chance stretches.
-            let leeway = if self.shape == Covariance::Full { 1.0 } else { 3.0 };
+            let is_own =
+                self.shape == Covariance::Full || self.width == 1 && !self.shape.is_shared();
+            let leeway = if is_own { 1.0 } else { 3.0 };
             let noise = leeway * NOISE * (self.width as f64 / members.len() as f64).sqrt();
             gain = f64::max(gain, size * (own < noise).then_some(own)?);
         }
