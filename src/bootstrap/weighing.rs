@@ -183,7 +183,8 @@ impl Weighing {
                 times.resize(units, 0.0);
                 for stratum in self.design.strata() {
                     let scale = stratum.len() as f64 / (stratum.len() - 1) as f64;
-                    drawn[stratum][1..].iter().for_each(|&unit| times[unit as usize] += scale);
+                    let kept = stratum.skip(1).map(|unit| drawn[self.design.place_of(unit)]);
+                    kept.for_each(|unit| times[unit as usize] += scale);
                 }
             }
             (Version::Replaced { out, into }, ..) => {

@@ -4,7 +4,6 @@ use std::mem::needs_drop;
 use std::ops::Range;
 
 use super::design::Design;
-use super::draws::indices::Ranges;
 use super::rows::{Resample, Rows, Shown};
 use super::scheme::{BlockStyle, Plan};
 use crate::numeric::random::Streams;
@@ -13,8 +12,6 @@ use crate::numeric::random::Streams;
 pub(crate) struct Copier<T> {
     /// The cells in the order of the units, if there are labels.
     sorted: Option<Vec<T>>,
-    /// For each place of a resample, the units that may take it.
-    ranges: Vec<Ranges>,
     route: Route,
 }
 
@@ -57,16 +54,6 @@ impl<T: Clone + Send + Sync> Copier<T> {
                 .extend(grouping.rows.iter().flat_map(|&row| rows.stretch(row..row + 1)).cloned());
             sorted
         });
-        let ranges = match design.grouping() {
-            // Strata of single rows keep their places.
-            Some(grouping) if design.is_stratified() && !design.is_clustered() => {
-                let mut of_row = vec![0..0; design.rows];
-                (grouping.rows.iter().zip(grouping.unit_strata()))
-                    .for_each(|(&row, stratum)| of_row[row] = stratum);
-                Ranges::of(&of_row)
-            }
-            grouping => grouping.map_or(Vec::new(), |grouping| grouping.ranges.clone()),
-        };
         let route = match design.plan {
             Plan::Blocks(BlockStyle::Stationary, mean) => {
                 Route::UnevenBlocks(((3.0 * mean) as usize).saturating_mul(width))
@@ -74,7 +61,7 @@ impl<T: Clone + Send + Sync> Copier<T> {
             Plan::Blocks(..) => Route::EvenBlocks,
             _ => Route::of_units::<T>(design, width),
         };
-        Self { sorted, ranges, route }
+        Self { sorted, route }
     }
 
     /// `rows` are those that this was made for.
@@ -88,7 +75,7 @@ impl<T: Clone + Send + Sync> Copier<T> {
         let source = self.sorted.as_deref().unwrap_or(&rows.cells);
         match self.route {
             // The commonest case is inlined, which a sample of a few rows notices.
-            Route::Narrow(1) => self.draw_rows::<1>(source, replicate, state),
+            Route::Narrow(1) => draw_rows::<T, 1>(source, &rows.design, replicate, state),
             _ => self.draw_otherwise(rows, source, replicate, state),
         }
     }
@@ -101,26 +88,28 @@ impl<T: Clone + Send + Sync> Copier<T> {
         replicate: (Streams, usize),
         state: &mut Resample<T>,
     ) {
+        let design = &rows.design;
         let (runs, usual) = match self.route {
-            Route::Narrow(2) => return self.draw_rows::<2>(source, replicate, state),
-            Route::Narrow(3) => return self.draw_rows::<3>(source, replicate, state),
-            Route::Narrow(_) => return self.draw_rows::<4>(source, replicate, state),
+            Route::Narrow(2) => return draw_rows::<T, 2>(source, design, replicate, state),
+            Route::Narrow(3) => return draw_rows::<T, 3>(source, design, replicate, state),
+            Route::Narrow(_) => return draw_rows::<T, 4>(source, design, replicate, state),
             Route::Units(ref units, usual) => {
                 let units = &units[..];
                 let place = move |run: &mut _, unit: usize| *run = [units[unit].clone()];
-                let drawn = state.runs.draw(replicate, (units.len(), &self.ranges), &(0..0), place);
+                let drawn =
+                    state.runs.draw(replicate, (units.len(), design.ranges()), &(0..0), place);
                 (&state.runs.picked[drawn], usual)
             }
             Route::EvenBlocks => {
                 state.shown = Shown::Copied(source.len());
                 state.cells.clear();
                 let append = |block| state.cells.extend_from_slice(rows.stretch(block));
-                return rows.design.draw_blocks(replicate, append);
+                return design.draw_blocks(replicate, append);
             }
             Route::UnevenBlocks(usual) => {
                 let (runs, cell) = (&mut state.runs.picked, |row: usize| (row * rows.width) as u32);
                 runs.clear();
-                rows.design
+                design
                     .draw_blocks(replicate, |block| runs.push(cell(block.start)..cell(block.end)));
                 (&runs[..], usual)
             }
@@ -134,23 +123,19 @@ impl<T: Clone + Send + Sync> Copier<T> {
             _ => copy_runs::<T, 0>(source, runs, cells),
         });
     }
+}
 
-    #[inline(always)]
-    fn draw_rows<const WIDTH: usize>(
-        &self,
-        source: &[T],
-        replicate: (Streams, usize),
-        state: &mut Resample<T>,
-    ) {
-        let rows = source.as_chunks::<WIDTH>().0;
-        let place = move |row: &mut [T; WIDTH], index: usize| row.clone_from(&rows[index]);
-        state.shown = Shown::Picked(state.picks.draw(
-            replicate,
-            (rows.len(), &self.ranges),
-            &source[0],
-            place,
-        ));
-    }
+#[inline(always)]
+fn draw_rows<T: Clone, const WIDTH: usize>(
+    source: &[T],
+    design: &Design,
+    replicate: (Streams, usize),
+    state: &mut Resample<T>,
+) {
+    let rows = source.as_chunks::<WIDTH>().0;
+    let place = move |row: &mut [T; WIDTH], index: usize| row.clone_from(&rows[index]);
+    let picked = state.picks.draw(replicate, (rows.len(), design.ranges()), &source[0], place);
+    state.shown = Shown::Picked(picked);
 }
 
 /// Puts the `runs` of `source` end to end, and returns their length. One of at most `STEP` cells is

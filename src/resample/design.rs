@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::RngExt;
 use rand_distr::{Distribution, Exp1};
 
-use super::draws::indices::Picks;
+use super::draws::indices::{Picks, Ranges};
 use super::draws::sums::accumulate;
 use super::scheme::{BlockStyle, Grouping, Plan, Scheme};
 use crate::error::{Error, Result, require, require_at_most, require_size};
@@ -171,16 +171,25 @@ impl Design {
         rows
     }
 
-    /// Draws a replicate's units independently within strata, whatever the plan.
+    /// Where a resample has the unit that was drawn for this one.
+    pub(crate) fn place_of(&self, unit: usize) -> usize {
+        self.grouping().map_or(unit, |grouping| grouping.place_of(unit))
+    }
+
+    #[inline]
+    pub(super) fn ranges(&self) -> &[Ranges] {
+        self.grouping().map_or(&[], |grouping| &grouping.ranges)
+    }
+
+    /// Draws a replicate's units, place by place, independently within strata whatever the plan.
     pub(crate) fn draw_units<'a>(
         &self,
         replicate: (Streams, usize),
         room: &'a mut Drawn,
     ) -> &'a [u32] {
-        let ranges = self.grouping().map_or(&[][..], |grouping| &grouping.ranges);
-        let drawn = room
-            .0
-            .draw(replicate, (self.units(), ranges), &0, |unit, index| *unit = [index as u32]);
+        let drawn = room.0.draw(replicate, (self.units(), self.ranges()), &0, |unit, index| {
+            *unit = [index as u32]
+        });
         &room.0.picked[drawn]
     }
 

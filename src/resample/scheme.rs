@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::iter::repeat_n;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::block_length::block_lengths;
@@ -55,7 +53,7 @@ pub(crate) struct Grouping {
     pub(crate) strata: Vec<usize>,
     /// The first row of each stratum that has one unit, and was not declared certain.
     pub(crate) lone_rows: Vec<usize>,
-    /// The stratum of each unit, to draw from. Empty if there is only one.
+    /// For each place of a resample, the units that may take it. Empty without strata.
     pub(super) ranges: Vec<Ranges>,
     hash: u64,
 }
@@ -93,15 +91,17 @@ impl Grouping {
     fn into_scheme(self) -> Scheme {
         let words = self.rows.iter().chain(&self.units).chain(&self.strata);
         let hash = words.fold(1, |hash, &word| scramble(hash ^ word as u64));
-        let ranges =
-            if self.strata.len() > 2 { Ranges::of(&self.unit_strata()) } else { Vec::new() };
-        Scheme(Plan::Grouped(Arc::new(Self { ranges, hash, ..self })))
+        let mut ranges = vec![0..0; if self.strata.len() > 2 { self.units.len() - 1 } else { 0 }];
+        for ends in self.strata.windows(2).take(ranges.len()) {
+            let stratum = ends[0] as u32..ends[1] as u32;
+            (ends[0]..ends[1]).for_each(|unit| ranges[self.place_of(unit)] = stratum.clone());
+        }
+        Scheme(Plan::Grouped(Arc::new(Self { ranges: Ranges::of(&ranges), hash, ..self })))
     }
 
-    /// For each unit, the units of its stratum.
-    pub(super) fn unit_strata(&self) -> Vec<Range<u32>> {
-        let of_each = |ends: &[usize]| repeat_n(ends[0] as u32..ends[1] as u32, ends[1] - ends[0]);
-        self.strata.windows(2).flat_map(of_each).collect()
+    /// Where a resample has the unit that was drawn for this one. Single rows keep their places.
+    pub(super) fn place_of(&self, unit: usize) -> usize {
+        if self.is_clustered() { unit } else { self.rows[unit] }
     }
 
     pub(crate) fn is_clustered(&self) -> bool {

@@ -26,11 +26,12 @@ pub(super) fn reliances<O: Output>(
     };
 
     // A few resamples give a yardstick. They follow no seed, so that every run decides alike.
-    let (mut room, mut resample, mut of_resample) = (Drawn::default(), &[][..], Vec::new());
+    let (mut room, mut resample, mut of_resample) = (Drawn::default(), Vec::new(), Vec::new());
     let mut yardsticks = vec![0.0; estimate.len()];
     for number in 0..4 {
-        resample = design.draw_units((Streams::new(0, Purpose::Jackknife), number), &mut room);
-        of_resample = on(resample);
+        let drawn = design.draw_units((Streams::new(0, Purpose::Jackknife), number), &mut room);
+        resample = (0..design.units()).map(|unit| drawn[design.place_of(unit)]).collect();
+        of_resample = on(&resample);
         for ((yardstick, value), estimate) in yardsticks.iter_mut().zip(&of_resample).zip(&estimate)
         {
             *yardstick = (value - estimate).abs().max(*yardstick);
@@ -83,7 +84,7 @@ pub(super) fn reliances<O: Output>(
         });
     }
     if goes_on {
-        let (ahead, behind) = (on_both(&whole, resample), on_both(resample, &whole));
+        let (ahead, behind) = (on_both(&whole, &resample), on_both(&resample, &whole));
         let reads_only_the_front = |i: usize| {
             ahead[i] == estimate[i]
                 && behind[i] == of_resample[i]
