@@ -1,4 +1,4 @@
-//! The crate's four jobs on small published data sets.
+//! Three models and a bootstrap, on small published data sets.
 
 use emboot::Em;
 use emboot::bootstrap::Bootstrap;

@@ -48,12 +48,13 @@ impl Rates {
     }
 
     /// A row's cell in `column`, before it is completed. With no exposure a count says nothing.
+    /// An unknown exposure, beside a missing count, is taken to be a usual one.
     #[inline]
     pub(crate) fn cell(self, column: usize, count: impl Fn() -> f64, exposure: f64) -> f64 {
         match column.checked_sub(self.columns) {
             None if exposure == 0.0 => f64::NAN,
             None => count(),
-            Some(0) if exposure.is_nan() => 1.0,
+            Some(0) if exposure.is_nan() => self.exposure.unwrap_or(1.0),
             Some(0) => exposure,
             Some(_) => 0.0,
         }

@@ -1,7 +1,8 @@
 //! Ready-made models for [`Em`](crate::Em).
 //!
 //! [`Mixture`] is latent class analysis, usually met as [`BernoulliMixture`],
-//! [`CategoricalMixture`] or [`BinomialMixture`]. The methods that its fits add are listed under
+//! [`CategoricalMixture`], [`BinomialMixture`], [`PoissonMixture`], [`GaussianMixture`] or
+//! [`MixedTypeMixture`]. The methods that its fits add are listed under
 //! [`Fit`](crate::Fit).
 
 mod candy;

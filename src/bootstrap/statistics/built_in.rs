@@ -144,9 +144,11 @@ impl Bootstrap {
         A: Sample<Element: Number> + ?Sized,
         B: Sample<Element: Number> + ?Sized,
     {
-        self.of_column_means(side_by_side(numerators, denominators, &self.scheme)?, |means| {
-            means[0] / means[1]
-        })
+        let rows = side_by_side(numerators, denominators, &self.scheme)?;
+        let least = rows.cells.iter().all(|&cell| cell >= 0.0).then_some(0.0);
+        let mut result = self.of_column_means(rows, |means| means[0] / means[1])?;
+        result.evidence.get_or_insert_default().range[0] = least;
+        Ok(result)
     }
 
     /// Bootstraps Pearson's correlation of two paired columns.

@@ -102,8 +102,8 @@ impl Bootstrap {
         A: Sample<Element: Number> + ?Sized,
         B: Sample<Element: Number> + ?Sized,
     {
-        let (a, b) =
-            (numbers(first, &self.scheme, FIRST)?, numbers(second, self.second_scheme()?, SECOND)?);
+        let scheme = self.second_scheme()?;
+        let (a, b) = (numbers(first, &self.scheme, FIRST)?, numbers(second, scheme, SECOND)?);
         let columns = first_columns(statistics, a.width, FIRST)?;
         first_columns(statistics, b.width, SECOND)?;
         let metrics = |rows| Metrics::new(rows, statistics, &columns);

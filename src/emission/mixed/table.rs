@@ -141,7 +141,7 @@ impl Variable {
     fn cell(&self, at: usize, answer: f64, size: f64) -> f64 {
         match self.kind {
             Kind::Binomial => Trials::cells(answer, size)[at],
-            _ => Rates { columns: 1, exposure: None }.cell(at, || answer, size),
+            _ => Rates { columns: 1, exposure: self.exposure }.cell(at, || answer, size),
         }
     }
 }

@@ -206,7 +206,8 @@ impl Emission for Normal {
             return;
         }
         let (side, each) = (self.side(), self.sums_of_block());
-        let needed = (side + 1) as f64 * (data.total_weight / data.weights.len() as f64).min(1.0);
+        // Between whole numbers of rows, so that rounding does not decide.
+        let needed = (side as f64 + 0.5) * (data.total_weight / data.weights.len() as f64).min(1.0);
         let classes = zip(self.each_class(numbers), sums.chunks_exact_mut(self.sums()));
         for (([means, _], sums), size) in classes.zip(sizes) {
             for (column, mean) in means.iter().enumerate() {

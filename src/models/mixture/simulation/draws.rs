@@ -77,6 +77,8 @@ impl Likelihood {
         self.counts.require_plain("simulating the table")?;
         self.counts.of_rows.iter().try_for_each(|counts| require_whole(counts))?;
         require_drawable("the total count", self.counts.sample_size as u64)?;
+        let cells = self.patterns.len().saturating_mul(self.layout.emission.items());
+        require_at_most("the number of simulated cells", cells, limits::STORED_NUMBERS)?;
         let gaps = learnt.get_or_init(|| Gaps::learn(self)).as_ref();
         match self.few_outcomes(gaps) {
             Some(strata) => self.draw_counts(params, &strata, gaps, rng),
