@@ -207,7 +207,7 @@ impl Emission for Normal {
         }
         let (side, each) = (self.side(), self.sums_of_block());
         // Between whole numbers of rows, so that rounding does not decide.
-        let needed = (side as f64 + 0.5) * (data.total_weight / data.weights.len() as f64).min(1.0);
+        let needed = (side as f64 + 1.5) * (data.total_weight / data.weights.len() as f64).min(1.0);
         let classes = zip(self.each_class(numbers), sums.chunks_exact_mut(self.sums()));
         for (([means, _], sums), size) in classes.zip(sizes) {
             for (column, mean) in means.iter().enumerate() {

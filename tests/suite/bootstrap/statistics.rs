@@ -324,6 +324,13 @@ fn a_stopped_run_is_the_beginning_of_a_whole_one_and_can_be_finished() {
 }
 
 #[test]
+fn a_ratio_of_counts_in_few_clusters_stays_above_zero() {
+    let boot = boot(999).scheme(Scheme::clusters([0, 0, 1, 1, 2, 2]));
+    let ratio = boot.ratio(&[0, 1, 9, 8, 1, 0], &[10, 9, 11, 10, 12, 9]).unwrap();
+    assert!(ratio.confidence_interval(0.95).unwrap().lower >= 0.0);
+}
+
+#[test]
 fn an_unseeded_run_reports_a_seed_that_repeats_it() {
     let unseeded = Bootstrap::new();
     let [first, second] = [(); 2].map(|()| unseeded.mean(&[1, 5, 9]).unwrap());

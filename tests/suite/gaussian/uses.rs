@@ -78,6 +78,11 @@ fn covariates_recover_their_coefficients() {
             .all(|z| z.abs() < 3.0)
     );
     assert_abs_diff_eq!(
+        found.impute_with(&rows, &ages).unwrap().values,
+        fit.impute().values,
+        epsilon = 1e-9
+    );
+    assert_abs_diff_eq!(
         found.predict_with(&rows, &ages).unwrap().posterior,
         fit.posterior(),
         epsilon = 1e-12

@@ -62,6 +62,17 @@ fn a_fit_fills_its_own_rows_in_their_order() {
 }
 
 #[test]
+fn a_count_of_unknown_exposure_is_imputed_alike_in_any_unit() {
+    for unit in [1e-3, 1.0] {
+        let exposures = [1.0, 2.0, 3.0, f64::NAN].map(|years| years * unit);
+        let data = Columns::new().poisson("visits", [Some(2), Some(3), Some(7), None]);
+        // Two visits a year, for the median of two years.
+        let imputed = fitted(&data.exposures("visits", exposures), 1).impute();
+        assert_relative_eq!(imputed.values[[3, 0]], 4.0, max_relative = 1e-9);
+    }
+}
+
+#[test]
 fn every_family_imputes_in_its_own_codes() {
     let em = Em::new();
     let cells = |imputed: emboot::models::Imputed, at: [usize; 2]| {

@@ -48,6 +48,7 @@ fn a_survey_carries_through_to_the_last_step() {
         expected,
         max_relative = 1e-6
     );
+    assert_eq!(scores.pairwise_p_values, array![[1.0, scores.p_value], [scores.p_value, 1.0]]);
     let calendar = fit.distal_shares(text("year_round")).unwrap();
     assert_relative_eq!(
         calendar.standard_errors.column(1),
