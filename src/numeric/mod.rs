@@ -5,6 +5,7 @@ pub(crate) mod curvature;
 pub(crate) mod parallel;
 pub(crate) mod random;
 pub(crate) mod special;
+pub(crate) mod sum;
 pub(crate) mod tiles;
 pub(crate) mod triangle;
 pub(crate) mod vector;

@@ -5,7 +5,6 @@ mod quantiles;
 mod resampling;
 #[cfg(feature = "serde")]
 mod stored;
-mod sum;
 pub(super) mod table;
 pub(super) mod unit;
 pub(super) mod view;

@@ -5,10 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::bins::{Bin, Bins};
-use super::sum::Sum;
 use super::table::{Buckets, LARGEST};
 use crate::data::versioned::{self, Version};
 use crate::error::{Error, Result, require, require_size};
+use crate::numeric::sum::Sum;
 
 const FIELDS: &[&str] = &["format", "has_own_hash", "columns", "counts", "sums", "quantiles"];
 

@@ -4,9 +4,9 @@ use std::borrow::Borrow;
 use std::fmt;
 
 use super::bins::Bins;
-use super::sum::Sum;
 use super::unit::Unit;
 use crate::error::{Error, Result, require, require_at_most, require_size};
+use crate::numeric::sum::Sum;
 use crate::{Number, limits};
 
 /// No value is larger, so no sum overflows, in a bucket or in a resample.

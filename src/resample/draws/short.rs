@@ -5,7 +5,7 @@
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x64, u64x8};
 
-use super::sums::{Pair, add};
+use super::sums::{Pair, add, total_of_lanes};
 use super::wide_generator::{WideGenerator, scramble};
 use crate::numeric::random::Streams;
 
@@ -95,7 +95,7 @@ pub(crate) fn sum_each(batches: &[Batch], pairs: &[Pair], sums: &mut [Pair; GROU
                     add(&mut lanes[0], &table[usize::from(index)]);
                 }
             }
-            *sum = [0, 1].map(|side| (lanes[0][side] + lanes[1][side]) + (lanes[2][side] + lanes[3][side]));
+            *sum = total_of_lanes(lanes);
         }
     });
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*, u32x16};
 
+use crate::numeric::sum::Sum;
+
 /// Two columns side by side, which one vector instruction adds.
 pub(crate) type Pair = [f64; 2];
 
@@ -30,17 +32,12 @@ pub(crate) struct RunningSums(Vec<[Pair; 2]>);
 
 impl RunningSums {
     pub(crate) fn new(pairs: &[Pair]) -> Self {
-        let next = |[sum, lost]: &mut [Pair; 2], pair: &Pair| {
-            for side in 0..2 {
-                let next = sum[side] + pair[side];
-                let taken = next - sum[side];
-                lost[side] += (sum[side] - (next - taken)) + (pair[side] - taken);
-                sum[side] = next;
-            }
-            [*sum, *lost]
+        let mut sums = [Sum::default(); 2];
+        let next = |pair: &Pair| {
+            sums.iter_mut().zip(pair).for_each(|(sum, &value)| sum.add(value));
+            [sums.map(|sum| sum.0), sums.map(|sum| sum.1)]
         };
-        let mut so_far = [[0.0; 2]; 2];
-        Self([so_far].into_iter().chain(pairs.iter().map(|pair| next(&mut so_far, pair))).collect())
+        Self([[[0.0; 2]; 2]].into_iter().chain(pairs.iter().map(next)).collect())
     }
 
     #[inline(always)]
@@ -59,6 +56,12 @@ pub(crate) fn total_at(pairs: &[Pair], indices: &[u32]) -> Pair {
         lanes.iter_mut().zip(four).for_each(|(lane, &index)| add(lane, at(index)));
     }
     rest.iter().for_each(|&index| add(&mut lanes[0], at(index)));
+    total_of_lanes(lanes)
+}
+
+/// Two by two, so that the additions need not wait for each other.
+#[inline(always)]
+pub(super) fn total_of_lanes(lanes: [Pair; 4]) -> Pair {
     [0, 1].map(|side| (lanes[0][side] + lanes[1][side]) + (lanes[2][side] + lanes[3][side]))
 }
 
